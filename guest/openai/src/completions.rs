@@ -1,0 +1,39 @@
+//! Chat Completions, and the legacy Completions.
+
+use spantap_formats::openai;
+use spantap_guest::{Api, Call, Document, Result, attribute};
+
+pub(crate) const CHAT: &str = "chat";
+pub(crate) const TEXT: &str = "completions";
+const DONE: &str = "[DONE]";
+
+pub(crate) fn chat_api() -> Api {
+    api(CHAT, "chat").post("/deployments/{model}/chat/completions").post("/chat/completions")
+}
+
+pub(crate) fn text_api() -> Api {
+    api(TEXT, "text_completion").post("/deployments/{model}/completions").post("/completions")
+}
+
+fn api(name: &'static str, operation: &'static str) -> Api {
+    Api::new(name, operation)
+        .request(openai::request_paths())
+        .response(openai::response_paths())
+        .event(openai::chunk_paths())
+        .sentinel(DONE)
+        .wake_on_keys(openai::WAKE_KEYS)
+}
+
+pub(crate) fn read(call: &mut Call<'_>, document: Document<'_>) -> Result {
+    match document {
+        Document::Request(body) => {
+            call.attribute(attribute::OPENAI_API_TYPE, (call.api() == CHAT).then_some("chat_completions"));
+            openai::read_request(call, body)?;
+        }
+        Document::Response(body) => openai::read_response(call, body)?,
+        Document::Event { data, .. } => openai::read_chunk(call, data)?,
+        Document::TextEvent { data: DONE, .. } => call.end(),
+        _ => {}
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! OpenAI's APIs: direct, on Azure, and from the many servers that copy them.
+
+mod completions;
+mod embeddings;
+mod providers;
+mod responses;
+
+use spantap_guest::{Call, Document, Manifest, Plugin, Result};
+
+#[derive(serde::Deserialize)]
+#[serde(deny_unknown_fields)]
+struct OpenAi {}
+
+spantap_guest::export!(OpenAi);
+
+impl Plugin for OpenAi {
+    fn manifest(&self) -> Manifest {
+        let manifest = Manifest::new("openai", env!("CARGO_PKG_VERSION"))
+            .hosts(providers::HOSTS)
+            .api(completions::chat_api())
+            .api(completions::text_api())
+            .api(responses::create_api())
+            .api(responses::fetch_api())
+            .api(embeddings::api());
+        providers::UPSTREAMS
+            .into_iter()
+            .fold(manifest, |manifest, (prefix, url)| manifest.upstream(prefix, url))
+    }
+
+    fn read(&self, call: &mut Call<'_>, document: Document<'_>) -> Result {
+        match call.api() {
+            completions::CHAT | completions::TEXT => completions::read(call, document),
+            responses::CREATE | responses::FETCH => responses::read(call, document),
+            embeddings::NAME => embeddings::read(call, document),
+            _ => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! Who serves these APIs, and where.
+
+/// Providers have OpenTelemetry's name where it lists one, and otherwise that of `genai-prices`.
+pub(crate) const HOSTS: [(&str, &str); 30] = [
+    ("api.openai.com", "openai"),
+    ("*.api.openai.com", "openai"),
+    ("*.openai.azure.com", "azure.ai.openai"),
+    ("*.cognitiveservices.azure.com", "azure.ai.openai"),
+    ("*.services.ai.azure.com", "azure.ai.inference"),
+    ("*.models.ai.azure.com", "azure.ai.inference"),
+    ("bedrock-mantle.*.api.aws", "aws.bedrock"),
+    ("api.deepseek.com", "deepseek"),
+    ("api.groq.com", "groq"),
+    ("*.mistral.ai", "mistral"),
+    ("api.moonshot.ai", "moonshot_ai"),
+    ("api.moonshot.cn", "moonshot_ai"),
+    ("api.perplexity.ai", "perplexity"),
+    ("*api.x.ai", "x_ai"),
+    ("openrouter.ai", "openrouter"),
+    ("ark.*.volces.com", "volcengine"),
+    ("api.avian.io", "avian"),
+    ("api.cerebras.ai", "cerebras"),
+    ("api.fireworks.ai", "fireworks"),
+    ("api.minimax.io", "minimax"),
+    ("api.novita.ai", "novita"),
+    ("api.together.ai", "together"),
+    ("api.together.xyz", "together"),
+    ("api.voyageai.com", "voyageai"),
+    ("api.z.ai", "zai"),
+    ("open.bigmodel.cn", "zhipuai"),
+    ("inference.baseten.co", "baseten"),
+    ("router.huggingface.co", "huggingface"),
+    ("dashscope*.aliyuncs.com", "dashscope"),
+    ("ai-gateway.vercel.sh", "vercel"),
+];
+
+pub(crate) const UPSTREAMS: [(&str, &str); 8] = [
+    ("openai", "https://api.openai.com"),
+    ("deepseek", "https://api.deepseek.com"),
+    ("groq", "https://api.groq.com"),
+    ("mistral", "https://api.mistral.ai"),
+    ("openrouter", "https://openrouter.ai"),
+    ("perplexity", "https://api.perplexity.ai"),
+    ("together", "https://api.together.xyz"),
+    ("xai", "https://api.x.ai"),
+];

@@ -1,0 +1,74 @@
+//! The `spantap` command.
+
+mod call_line;
+mod demo;
+mod map;
+mod serve;
+
+use std::io::{self, ErrorKind};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Args, Parser, Subcommand};
+use spantap::{Config, ConfigError};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::prelude::*;
+
+/// OpenTelemetry spans and metrics from LLM traffic.
+#[derive(Parser)]
+#[command(name = "spantap", version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    /// Also log what plugins say at the debug level
+    #[arg(long, short, global = true)]
+    verbose: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run a reverse proxy to LLM providers, and export what passes through it
+    Serve(serve::Options),
+    /// Map recorded exchanges to spans, one line of JSON each
+    Map(map::Options),
+    /// Send sample traffic through the proxy, and show its spans and metrics
+    Demo,
+}
+
+#[derive(Args)]
+struct ConfigOptions {
+    /// A TOML config file
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+}
+
+impl ConfigOptions {
+    fn load(&self) -> Result<Config, ConfigError> {
+        self.config.as_ref().map_or_else(|| Ok(Config::default()), Config::load)
+    }
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    // Only our own lines: those of HTTP libraries can hold headers.
+    let targets = Targets::new().with_target("spantap", if cli.verbose { Level::DEBUG } else { Level::INFO });
+    tracing_subscriber::registry()
+        .with(tracing_subscriber::fmt::layer().with_target(false).with_writer(io::stderr))
+        .with(targets)
+        .init();
+
+    let result = match cli.command {
+        Command::Serve(options) => serve::run(options).map(|()| ExitCode::SUCCESS),
+        Command::Map(options) => map::run(&options),
+        Command::Demo => demo::run().map(|()| ExitCode::SUCCESS),
+    };
+    result.unwrap_or_else(|error| {
+        // A reader such as `head` has had all that it wants.
+        if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
+            return ExitCode::SUCCESS;
+        }
+        eprintln!("error: {error:#}");
+        ExitCode::FAILURE
+    })
+}

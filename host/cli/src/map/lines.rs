@@ -1,0 +1,87 @@
+//! Exchanges as JSON Lines.
+
+use std::borrow::Cow;
+use std::collections::BTreeMap;
+use std::io::{self, BufRead};
+
+use anyhow::{Context, Result, anyhow};
+use base64::prelude::*;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::BYTE_ORDER_MARK;
+use super::recording::{Message, Recording};
+
+#[derive(Deserialize)]
+#[serde(expecting = "an object with `request` and `response`")]
+struct Line<'a> {
+    id: Option<serde_json::Value>,
+    #[serde(borrow)]
+    request: Side<'a>,
+    /// Null if no response came. It must be there, so that a misspelt key is not taken for that.
+    #[serde(borrow, deserialize_with = "Option::deserialize")]
+    response: Option<Side<'a>>,
+}
+
+#[derive(Deserialize)]
+struct Side<'a> {
+    method: Option<String>,
+    url: Option<String>,
+    status: Option<u16>,
+    headers: Option<BTreeMap<String, String>>,
+    /// Text, or JSON written in place.
+    #[serde(borrow)]
+    body: Option<&'a RawValue>,
+    body_base64: Option<String>,
+}
+
+/// Gives `each` the number of every line that is not blank, and its recording.
+pub(super) fn read(
+    mut input: impl BufRead,
+    mut each: impl FnMut(usize, Result<Recording<'_>>) -> io::Result<()>,
+) -> Result<()> {
+    let mut line = Vec::new();
+    for number in 1.. {
+        line.clear();
+        if input.read_until(b'\n', &mut line)? == 0 {
+            break;
+        }
+        // Files that were joined have a mark at the start of each.
+        let text = line.strip_prefix(BYTE_ORDER_MARK).unwrap_or(&line).trim_ascii_end();
+        if !text.is_empty() {
+            each(number, parse(text, number))?;
+        }
+    }
+    Ok(())
+}
+
+fn parse(text: &[u8], number: usize) -> Result<Recording<'_>> {
+    let Line { id, mut request, response } = serde_json::from_slice(text)
+        .map_err(|error| anyhow!(error.to_string().replace(" at line 1 column", " at column")))?;
+    Ok(Recording {
+        id: id.unwrap_or(number.into()),
+        method: request.method.take().context("the request has no `method`")?,
+        url: request.url.take().context("the request has no `url`")?,
+        request: request.into_message()?,
+        response: match response {
+            Some(response) => {
+                Some((response.status.context("the response has no `status`")?, response.into_message()?))
+            }
+            None => None,
+        },
+        duration: None,
+    })
+}
+
+impl<'a> Side<'a> {
+    fn into_message(self) -> Result<Message<'a>> {
+        let body = match (self.body.map(RawValue::get), self.body_base64) {
+            (_, Some(base64)) => BASE64_STANDARD.decode(base64).context("invalid `body_base64`")?.into(),
+            (Some(json), _) if json.starts_with('"') => {
+                serde_json::from_str::<String>(json)?.into_bytes().into()
+            }
+            (json, _) => Cow::from(json.unwrap_or_default().as_bytes()),
+        };
+        Ok(Message { headers: self.headers.into_iter().flatten().collect(), body })
+    }
+}

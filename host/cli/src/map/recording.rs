@@ -1,0 +1,40 @@
+//! A recorded exchange, whatever file it came from.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use spantap::{End, Observation, Tap};
+
+pub(super) struct Recording<'a> {
+    pub(super) id: serde_json::Value,
+    pub(super) method: String,
+    pub(super) url: String,
+    pub(super) request: Message<'a>,
+    /// Absent if no response came.
+    pub(super) response: Option<(u16, Message<'a>)>,
+    pub(super) duration: Option<Duration>,
+}
+
+pub(super) struct Message<'a> {
+    pub(super) headers: Vec<(String, String)>,
+    pub(super) body: Cow<'a, [u8]>,
+}
+
+impl Recording<'_> {
+    /// `None` if no plugin matches.
+    pub(super) fn replay(&self, tap: &Tap, chunk_bytes: usize) -> Option<Arc<Observation>> {
+        let mut exchange = tap.start(self.method.trim(), self.url.trim(), &self.request.headers)?;
+        // How long the replay takes says nothing of the call.
+        exchange.set_start(SystemTime::now());
+        self.request.body.chunks(chunk_bytes).for_each(|chunk| exchange.request_chunk(chunk));
+        if let Some((status, response)) = &self.response {
+            exchange.response_head(*status, &response.headers);
+            response.body.chunks(chunk_bytes).for_each(|chunk| exchange.response_chunk(chunk));
+        }
+        if let Some(duration) = self.duration {
+            exchange.set_elapsed(duration);
+        }
+        Some(exchange.finish(End::Complete))
+    }
+}

@@ -1,0 +1,72 @@
+//! The bounded queue between the request path and the export thread.
+
+use std::collections::VecDeque;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use spantap_model::Observation;
+use tokio::sync::Notify;
+
+use crate::settings::Batching;
+
+/// Unlike a channel, it wakes its reader once for each batch, and not for each item.
+pub(crate) struct Queue {
+    state: Mutex<State>,
+    batch_ready: Notify,
+    pub(crate) batching: Batching,
+}
+
+#[derive(Default)]
+struct State {
+    items: VecDeque<Arc<Observation>>,
+    is_closed: bool,
+}
+
+impl Queue {
+    pub(crate) fn new(batching: Batching) -> Self {
+        Self { state: Mutex::default(), batch_ready: Notify::new(), batching }
+    }
+
+    /// Never waits. The error is why the observation was dropped.
+    pub(crate) fn push(&self, observation: &Arc<Observation>) -> Result<(), &'static str> {
+        let mut state = self.lock();
+        if state.is_closed {
+            return Err("shut_down");
+        }
+        if state.items.len() >= self.batching.queue_size {
+            return Err("queue_full");
+        }
+        state.items.push_back(Arc::clone(observation));
+        let is_ready = state.items.len() == self.batching.batch_size;
+        drop(state);
+        if is_ready {
+            self.batch_ready.notify_one();
+        }
+        Ok(())
+    }
+
+    /// Waits for a full batch or for the delay, and takes what there is. `None` once the queue is
+    /// closed and empty.
+    pub(crate) async fn next_batch(&self) -> Option<Vec<Arc<Observation>>> {
+        let deadline = tokio::time::Instant::now() + self.batching.delay;
+        while !self.is_ready() && tokio::time::timeout_at(deadline, self.batch_ready.notified()).await.is_ok()
+        {
+        }
+        let mut state = self.lock();
+        let count = state.items.len().min(self.batching.batch_size);
+        (count > 0 || !state.is_closed).then(|| state.items.drain(..count).collect())
+    }
+
+    pub(crate) fn close(&self) {
+        self.lock().is_closed = true;
+        self.batch_ready.notify_one();
+    }
+
+    fn is_ready(&self) -> bool {
+        let state = self.lock();
+        state.is_closed || state.items.len() >= self.batching.batch_size
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}

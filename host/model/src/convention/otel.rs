@@ -1,0 +1,247 @@
+//! OpenTelemetry's GenAI semantic conventions, v0.1.0.
+
+use super::Instrument::{Counter, Histogram};
+use super::{Attribute, Labels, Metric, Record, Table, buckets, once, seconds, some};
+use crate::{Observation, Text, Value};
+
+pub(super) const OPERATION: Attribute =
+    Attribute("gen_ai.operation.name", |call| Some((&call.operation).into()));
+pub(super) const PROVIDER: Attribute =
+    Attribute("gen_ai.provider.name", |call| Some((&call.provider).into()));
+pub(super) const REQUEST_MODEL: Attribute =
+    Attribute("gen_ai.request.model", |call| some(call.request_model.as_ref()));
+pub(super) const RESPONSE_MODEL: Attribute =
+    Attribute("gen_ai.response.model", |call| some(call.response_model.as_ref()));
+pub(super) const INPUT_TOKENS: Attribute =
+    Attribute("gen_ai.usage.input_tokens", |call| some(call.usage.input_tokens()));
+pub(super) const OUTPUT_TOKENS: Attribute =
+    Attribute("gen_ai.usage.output_tokens", |call| some(call.usage.output_tokens()));
+pub(super) const ERROR_TYPE: Attribute = Attribute("error.type", |call| Some((&call.failure()?.kind).into()));
+const ADDRESS: Attribute = Attribute("server.address", |call| Some((&call.server.as_ref()?.address).into()));
+const PORT: Attribute = Attribute("server.port", |call| Some(call.server.as_ref()?.port.into()));
+const SERVICE_TIER: Attribute =
+    Attribute("openai.response.service_tier", |call| of_openai(call, "spantap.pricing.service_tier"));
+const FINGERPRINT: &str = "openai.response.system_fingerprint";
+
+/// A part of the usage, which is left out when it is zero.
+macro_rules! usage {
+    ($name:literal, $bucket:literal) => {
+        Attribute(concat!("gen_ai.usage.", $name), |call| some(positive(call, $bucket)))
+    };
+}
+
+pub(super) static TABLE: Table = Table {
+    attributes: &[
+        OPERATION,
+        PROVIDER,
+        REQUEST_MODEL,
+        RESPONSE_MODEL,
+        ADDRESS,
+        PORT,
+        ERROR_TYPE,
+        INPUT_TOKENS,
+        OUTPUT_TOKENS,
+        usage!("cache_read.input_tokens", "cache_read_tokens"),
+        usage!("cache_write.input_tokens", "cache_write_tokens"),
+        usage!("reasoning.output_tokens", "output_reasoning_tokens"),
+        usage!("text.input_tokens", "input_text_tokens"),
+        usage!("image.input_tokens", "input_image_tokens"),
+        usage!("audio.input_tokens", "input_audio_tokens"),
+        usage!("text.output_tokens", "output_text_tokens"),
+        usage!("image.output_tokens", "output_image_tokens"),
+        usage!("audio.output_tokens", "output_audio_tokens"),
+        usage!("text.cache_read.input_tokens", "cache_text_read_tokens"),
+        usage!("image.cache_read.input_tokens", "cache_image_read_tokens"),
+        usage!("audio.cache_read.input_tokens", "cache_audio_read_tokens"),
+        Attribute("gen_ai.request.stream", |call| call.streaming.then_some(true.into())),
+        Attribute("gen_ai.response.id", |call| some(call.response_id.as_ref())),
+        Attribute("gen_ai.response.finish_reasons", |call| {
+            words(call.choices.iter().map(|choice| choice.finish_word()))
+        }),
+        Attribute("gen_ai.response.time_to_first_chunk", |call| some(seconds(call.timing.first_output))),
+        SERVICE_TIER,
+    ],
+    metrics: &[
+        Metric {
+            name: "gen_ai.client.inference.duration",
+            description: "Duration of inference calls",
+            unit: "s",
+            instrument: Histogram(buckets::DURATION),
+            labels: &WITH_ERROR,
+            measure: |call, record| {
+                once(record, seconds(call.timing.duration).filter(|_| call.is_inference()))
+            },
+        },
+        Metric {
+            name: "gen_ai.client.inference.time_to_first_chunk",
+            description: "Time from the request to a stream's first output",
+            unit: "s",
+            instrument: Histogram(buckets::DURATION),
+            labels: &BASE,
+            measure: |call, record| {
+                once(record, seconds(call.timing.first_output).filter(|_| call.is_inference()))
+            },
+        },
+        Metric {
+            name: "gen_ai.client.inference.operation.input_tokens",
+            description: "Input tokens of each inference call",
+            unit: "{token}",
+            instrument: Histogram(buckets::TOKENS),
+            labels: &WITH_ERROR,
+            measure: |call, record| once(record, call.is_inference().then(|| or_zero(call, "input_tokens"))),
+        },
+        Metric {
+            name: "gen_ai.client.inference.operation.output_tokens",
+            description: "Output tokens of each inference call",
+            unit: "{token}",
+            instrument: Histogram(buckets::TOKENS),
+            labels: &WITH_ERROR,
+            measure: |call, record| once(record, call.is_inference().then(|| or_zero(call, "output_tokens"))),
+        },
+        token_counter(
+            "gen_ai.client.inference.usage.input_tokens",
+            "Input tokens, cached ones included",
+            |call, record| {
+                by_modality(
+                    call,
+                    record,
+                    "input_tokens",
+                    ["input_text_tokens", "input_image_tokens", "input_audio_tokens"],
+                );
+            },
+        ),
+        token_counter(
+            "gen_ai.client.inference.usage.output_tokens",
+            "Output tokens, reasoning included",
+            |call, record| {
+                by_modality(
+                    call,
+                    record,
+                    "output_tokens",
+                    ["output_text_tokens", "output_image_tokens", "output_audio_tokens"],
+                );
+            },
+        ),
+        token_counter(
+            "gen_ai.client.inference.usage.cache_read.input_tokens",
+            "Input tokens read from a cache",
+            |call, record| {
+                let parts = ["cache_text_read_tokens", "cache_image_read_tokens", "cache_audio_read_tokens"];
+                by_modality(call, record, "cache_read_tokens", parts);
+            },
+        ),
+        token_counter(
+            "gen_ai.client.inference.usage.cache_write.input_tokens",
+            "Input tokens written to a cache",
+            |call, record| {
+                let parts =
+                    ["cache_text_write_tokens", "cache_image_write_tokens", "cache_audio_write_tokens"];
+                by_modality(call, record, "cache_write_tokens", parts);
+            },
+        ),
+        token_counter(
+            "gen_ai.client.inference.usage.reasoning.output_tokens",
+            "Output tokens spent on reasoning",
+            |call, record| {
+                let tokens = positive(call, "output_reasoning_tokens").filter(|_| call.is_inference());
+                once(record, tokens.map(|tokens| tokens as f64));
+            },
+        ),
+        Metric {
+            name: "gen_ai.client.embeddings.duration",
+            description: "Duration of embeddings calls",
+            unit: "s",
+            instrument: Histogram(buckets::DURATION),
+            labels: &WITH_ERROR,
+            measure: |call, record| {
+                once(record, seconds(call.timing.duration).filter(|_| call.is_embeddings()))
+            },
+        },
+        Metric {
+            name: "gen_ai.client.embeddings.operation.input_tokens",
+            description: "Input tokens of each embeddings call",
+            unit: "{token}",
+            instrument: Histogram(buckets::TOKENS),
+            labels: &WITH_ERROR,
+            measure: |call, record| once(record, call.is_embeddings().then(|| or_zero(call, "input_tokens"))),
+        },
+        Metric {
+            name: "gen_ai.client.operation.duration",
+            description: "Duration of calls that are neither inference nor embeddings",
+            unit: "s",
+            instrument: Histogram(buckets::DURATION),
+            labels: &WITH_ERROR,
+            measure: |call, record| {
+                once(
+                    record,
+                    seconds(call.timing.duration).filter(|_| !call.is_inference() && !call.is_embeddings()),
+                );
+            },
+        },
+    ],
+};
+
+const BASE_LABELS: &[Attribute] = &[OPERATION, PROVIDER, REQUEST_MODEL, RESPONSE_MODEL, ADDRESS, PORT];
+const OPENAI_LABELS: &[Attribute] =
+    &[SERVICE_TIER, Attribute(FINGERPRINT, |call| of_openai(call, FINGERPRINT))];
+
+static BASE: Labels = Labels { of_call: &[BASE_LABELS], service: None };
+static OF_TOKENS: Labels = Labels { of_call: &[BASE_LABELS, OPENAI_LABELS], service: None };
+static WITH_ERROR: Labels = Labels { of_call: &[BASE_LABELS, OPENAI_LABELS, &[ERROR_TYPE]], service: None };
+
+/// The labels of a plugin's own metrics, before those that it adds.
+pub static SAMPLE_LABELS: Labels =
+    Labels { of_call: &[&[OPERATION, PROVIDER, REQUEST_MODEL]], service: None };
+
+const fn token_counter(
+    name: &'static str,
+    description: &'static str,
+    measure: fn(&Observation, &mut Record<'_>),
+) -> Metric {
+    Metric { name, description, unit: "{token}", instrument: Counter, labels: &OF_TOKENS, measure }
+}
+
+/// A provider's own attributes belong only on its spans, whoever else copies its API.
+pub(super) fn suits_provider(name: &str, call: &Observation) -> bool {
+    !name.starts_with("openai.") || is_openai(call)
+}
+
+fn is_openai(call: &Observation) -> bool {
+    matches!(call.provider.as_str(), "openai" | "azure.ai.openai")
+}
+
+fn of_openai(call: &Observation, name: &str) -> Option<Value> {
+    call.attributes.get(name).filter(|_| is_openai(call)).cloned()
+}
+
+/// A list of words, unless it is empty.
+pub(super) fn words<'a>(words: impl Iterator<Item = &'a str>) -> Option<Value> {
+    some(Some(words.map(Text::from).collect::<Vec<_>>()).filter(|words| !words.is_empty()))
+}
+
+fn positive(call: &Observation, bucket: &str) -> Option<u64> {
+    call.usage.tokens(bucket).filter(|tokens| *tokens > 0)
+}
+
+/// The conventions ask for a sample from every call, so that the histogram's count is that of calls.
+fn or_zero(call: &Observation, bucket: &str) -> f64 {
+    call.usage.get(bucket).unwrap_or_default()
+}
+
+/// Splits a total into text, image, audio and the rest, which always add up to it.
+fn by_modality(call: &Observation, record: &mut Record<'_>, total: &str, parts: [&str; 3]) {
+    let Some(total) = positive(call, total).filter(|_| call.is_inference()) else { return };
+    let mut known = parts.map(|part| call.usage.tokens(part).unwrap_or_default());
+    // Some servers count a token in two modalities, and then their split says nothing.
+    if known.iter().sum::<u64>() > total {
+        known = [0; 3];
+    }
+    let rest = total - known.iter().sum::<u64>();
+    for (modality, tokens) in
+        ["text", "image", "audio", "unknown"].into_iter().zip(known.into_iter().chain([rest]))
+    {
+        if tokens > 0 {
+            record(tokens as f64, Some(("gen_ai.token.modality", modality.into())));
+        }
+    }
+}

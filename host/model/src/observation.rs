@@ -1,0 +1,227 @@
+//! The record of one call.
+
+use std::time::{Duration, SystemTime};
+
+use crate::{Attributes, Failure, Fault, Gap, Outcome, SpanContext, SpanId, Text, Usage};
+
+/// All that is known of one call to a provider, in no convention's names. What is unknown is absent.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub struct Observation {
+    /// The call's own span.
+    pub span: SpanContext,
+    /// The span that made the call.
+    pub parent: Option<SpanId>,
+    /// The plugin that mapped the call.
+    pub plugin: Text,
+    /// `chat`, `text_completion`, `embeddings`, `generate_content`, or a plugin's own word.
+    pub operation: Text,
+    /// The provider, such as `openai` or `aws.bedrock`.
+    pub provider: Text,
+    /// The upstream server.
+    pub server: Option<Server>,
+    /// The model that was asked for.
+    pub request_model: Option<Text>,
+    /// The model that answered.
+    pub response_model: Option<Text>,
+    /// The provider's id for the response.
+    pub response_id: Option<Text>,
+    /// The response's HTTP status.
+    pub status: Option<u16>,
+    /// Whether a stream was asked for, or came.
+    pub streaming: bool,
+    /// What the call consumed.
+    pub usage: Usage,
+    /// What the provider says that it charged, in US dollars.
+    pub billed_usd: Option<f64>,
+    /// The choices that finished or failed to, in order.
+    pub choices: Vec<Choice>,
+    /// When things happened.
+    pub timing: Timing,
+    /// How the call ended.
+    pub outcome: Outcome,
+    /// Why the record lacks what it lacks, in a fixed order.
+    pub gaps: Vec<Gap>,
+    /// How the plugin failed.
+    pub fault: Option<Fault>,
+    /// Everything else, from the plugin and the embedder, such as `gen_ai.request.temperature`.
+    pub attributes: Attributes,
+    /// Samples for the plugin's own metrics.
+    pub samples: Vec<Sample>,
+    /// The span's name, where the plugin chose one.
+    pub custom_name: Option<Text>,
+}
+
+impl Observation {
+    /// A call that has just started, and of which nothing else is known.
+    pub fn new(span: SpanContext, start: SystemTime) -> Self {
+        Self {
+            span,
+            parent: None,
+            plugin: Text::default(),
+            operation: Text::default(),
+            provider: Text::default(),
+            server: None,
+            request_model: None,
+            response_model: None,
+            response_id: None,
+            status: None,
+            streaming: false,
+            usage: Usage::default(),
+            billed_usd: None,
+            choices: Vec::new(),
+            timing: Timing { start, first_output: None, duration: None },
+            outcome: Outcome::Open,
+            gaps: Vec::new(),
+            fault: None,
+            attributes: Attributes::default(),
+            samples: Vec::new(),
+            custom_name: None,
+        }
+    }
+
+    /// The span's name: the operation and the request model.
+    pub fn name(&self) -> String {
+        match (&self.custom_name, &self.request_model) {
+            (Some(name), _) => name.to_string(),
+            (None, Some(model)) => format!("{} {model}", self.operation),
+            (None, None) => self.operation.to_string(),
+        }
+    }
+
+    /// The model that answered or, if that is unknown, the one that was asked for.
+    pub fn model(&self) -> Option<&Text> {
+        self.response_model.as_ref().or(self.request_model.as_ref())
+    }
+
+    /// Why the call failed, if it did.
+    pub fn failure(&self) -> Option<&Failure> {
+        match &self.outcome {
+            Outcome::Failed(failure) => Some(failure),
+            _ => None,
+        }
+    }
+
+    /// Whether the call asks a model to generate.
+    pub fn is_inference(&self) -> bool {
+        matches!(self.operation.as_str(), "chat" | "text_completion" | "generate_content")
+    }
+
+    /// Whether the call asks for embeddings.
+    pub fn is_embeddings(&self) -> bool {
+        self.operation == "embeddings"
+    }
+
+    /// Whether the call runs a model of any kind, unlike reading a stored response or calling a tool.
+    pub fn is_model_call(&self) -> bool {
+        self.is_inference() || self.is_embeddings() || self.request_model.is_some()
+    }
+
+    /// Whether the status says that the provider took the call.
+    pub fn was_accepted(&self) -> bool {
+        self.status.is_some_and(|status| status < 300)
+    }
+
+    /// Whether the record has this gap.
+    pub fn has(&self, gap: Gap) -> bool {
+        self.gaps.contains(&gap)
+    }
+
+    /// Adds a gap, unless the record has it.
+    pub fn mark(&mut self, gap: Gap) {
+        if let Err(position) = self.gaps.binary_search(&gap) {
+            self.gaps.insert(position, gap);
+        }
+    }
+}
+
+/// An upstream server.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Server {
+    /// Its host name or IP address, in lower case.
+    pub address: Text,
+    /// Its port.
+    pub port: u16,
+}
+
+/// When things happened. A recording may not say, and then the durations are absent.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Timing {
+    /// When the request's head was seen.
+    pub start: SystemTime,
+    /// From the start to a stream's first event with output.
+    pub first_output: Option<Duration>,
+    /// From the start to the end of the response.
+    pub duration: Option<Duration>,
+}
+
+impl Timing {
+    /// From a stream's first output to its end.
+    pub fn generation(&self) -> Option<Duration> {
+        Some(self.duration?.saturating_sub(self.first_output?))
+    }
+}
+
+/// One of a response's alternative outputs.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Choice {
+    /// Its place among the choices.
+    pub index: u32,
+    /// Why it finished.
+    pub finish_reason: FinishReason,
+    /// The provider's own word for that; absent if the response broke off first.
+    pub raw_finish_reason: Option<Text>,
+    /// The stop sequence that matched.
+    pub stop_sequence: Option<Text>,
+}
+
+impl Choice {
+    /// The finish reason in OpenTelemetry's words, or else in the provider's.
+    pub fn finish_word(&self) -> &str {
+        match self.finish_reason {
+            FinishReason::Stop => "stop",
+            FinishReason::Length => "length",
+            FinishReason::ToolCall => "tool_call",
+            FinishReason::ContentFilter => "content_filter",
+            FinishReason::Compaction => "compaction",
+            FinishReason::Error => "error",
+            FinishReason::Other => self.raw_finish_reason.as_deref().unwrap_or("other"),
+        }
+    }
+}
+
+/// Why a choice finished, in the same terms for every provider.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum FinishReason {
+    Stop,
+    Length,
+    ToolCall,
+    ContentFilter,
+    Compaction,
+    Error,
+    Other,
+}
+
+/// A measurement for a plugin's own metric.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Sample {
+    /// What kind of metric it is.
+    pub kind: SampleKind,
+    /// The metric's name.
+    pub name: Text,
+    /// The metric's unit.
+    pub unit: Text,
+    /// The measurement.
+    pub value: f64,
+    /// The plugin's own labels.
+    pub labels: Attributes,
+}
+
+/// The kinds of metric that a plugin can make.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum SampleKind {
+    Counter,
+    Histogram,
+}

@@ -1,0 +1,97 @@
+//! Documents that wait for the next call to the plugin.
+
+use std::ops::Range;
+
+use crate::plugin::wit::{Document, Event, Pair};
+use crate::{Headers, headers};
+
+/// What is kept allocated between calls, which is enough for a small exchange.
+const RETAINED_BYTES: usize = 1 << 10;
+const RETAINED_ENTRIES: usize = 4;
+/// A longer header is clipped.
+const MAX_HEADER_BYTES: usize = 1 << 10;
+
+#[derive(Debug, Default)]
+pub(super) struct Batch {
+    text: String,
+    entries: Vec<Entry>,
+}
+
+#[derive(Debug)]
+struct Entry {
+    kind: Kind,
+    name: Range<usize>,
+    data: Range<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Kind {
+    PathParameter,
+    RequestHeader,
+    Request,
+    ResponseHeader,
+    Response,
+    Event,
+    TextEvent,
+}
+
+impl Batch {
+    pub(super) fn push(&mut self, kind: Kind, name: Option<&str>, data: &str) {
+        self.text.reserve(RETAINED_BYTES.saturating_sub(self.text.len()));
+        let mut append = |text: &str| {
+            self.text.push_str(text);
+            self.text.len() - text.len()..self.text.len()
+        };
+        let (name, data) = (append(name.unwrap_or_default()), append(data));
+        self.entries.push(Entry { kind, name, data });
+    }
+
+    pub(super) fn push_headers(&mut self, kind: Kind, names: &[String], headers: &(impl Headers + ?Sized)) {
+        for name in names {
+            if let Some(value) = headers::text(headers, name) {
+                self.push(kind, Some(name), &value[..value.floor_char_boundary(MAX_HEADER_BYTES)]);
+            }
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.text.len()
+    }
+
+    pub(super) fn kind_at(&self, position: usize) -> Option<Kind> {
+        Some(self.entries.get(position)?.kind)
+    }
+
+    pub(super) fn ends_in_event(&self) -> bool {
+        self.entries.last().is_some_and(|entry| matches!(entry.kind, Kind::Event | Kind::TextEvent))
+    }
+
+    pub(super) fn documents(&self) -> Vec<Document<'_>> {
+        let document = |entry: &Entry| {
+            let (name, data) = (&self.text[entry.name.clone()], &self.text[entry.data.clone()]);
+            let (pair, event) =
+                (Pair { name, value: data }, Event { name: (!name.is_empty()).then_some(name), data });
+            match entry.kind {
+                Kind::PathParameter => Document::PathParameter(pair),
+                Kind::RequestHeader => Document::RequestHeader(pair),
+                Kind::Request => Document::Request(data),
+                Kind::ResponseHeader => Document::ResponseHeader(pair),
+                Kind::Response => Document::Response(data),
+                Kind::Event => Document::Event(event),
+                Kind::TextEvent => Document::TextEvent(event),
+            }
+        };
+        self.entries.iter().map(document).collect()
+    }
+
+    pub(super) fn clear(&mut self) {
+        self.text.clear();
+        self.text.shrink_to(RETAINED_BYTES);
+        self.entries.clear();
+        self.entries.shrink_to(RETAINED_ENTRIES);
+    }
+}

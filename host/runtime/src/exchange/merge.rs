@@ -1,0 +1,258 @@
+//! Merging a plugin's facts into an observation. Every fact is untrusted, and is bounded here.
+
+use spantap_model::{
+    Attributes, Choice, FinishReason, Gap, Observation, Placement, Sample, SampleKind, Text, Usage, Value,
+};
+use spantap_wire::Problem;
+
+use super::Side;
+use super::batch::{Batch, Kind};
+use crate::plugin::Manifest;
+use crate::plugin::wit::{self, Fact};
+
+/// For models, ids and finish reasons, which become metric labels.
+const MAX_LABEL_BYTES: usize = 256;
+const MAX_TEXT_BYTES: usize = 1 << 10;
+const MAX_LIST_ITEMS: usize = 32;
+const MAX_ATTRIBUTES: usize = 64;
+const MAX_BUCKETS: usize = 32;
+const MAX_SAMPLES: usize = 32;
+const MAX_SAMPLE_LABELS: usize = 8;
+const MAX_MEMORY_BYTES: usize = 1 << 10;
+/// OpenAI's own limit on `n`.
+pub(super) const MAX_CHOICES: u32 = u128::BITS;
+/// More than any call consumes or costs, and little enough that sums stay exact.
+const MAX_AMOUNT: f64 = 1e12;
+
+/// What the host itself says, of a span or in a metric. A plugin may set only [`OPEN_PREFIX`] below these.
+const RESERVED: [&str; 7] =
+    ["spantap.", "gen_ai.usage.", "error.", "server.", "relay.", "http.response.", "otel."];
+const OPEN_PREFIX: &str = "spantap.pricing.";
+const RESERVED_METRICS: [&str; 3] = ["spantap.", "gen_ai.", "relay."];
+
+/// An observation in the making, with what is needed only until it is concluded.
+pub(super) struct Record {
+    pub(super) observation: Observation,
+    pub(super) memory: Option<Vec<u8>>,
+    pub(super) has_output: bool,
+    pub(super) has_terminal_event: bool,
+    /// The plugin's first report of a failure: its code, if that is usable, and its message.
+    pub(super) failure: Option<(Option<Text>, Option<Text>)>,
+    /// One bit for each choice.
+    pub(super) calls_tools: u128,
+    is_model_from_path: bool,
+    /// The attributes that the embedder set.
+    pinned: Vec<Text>,
+}
+
+/// Whether `text` is a short name, and so cannot be a sentence that quotes a prompt.
+pub(crate) fn is_word(text: &str) -> bool {
+    (1..=64).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.:/-".contains(&byte))
+}
+
+impl Record {
+    pub(super) fn new(observation: Observation) -> Self {
+        Self {
+            observation,
+            memory: None,
+            has_output: false,
+            has_terminal_event: false,
+            failure: None,
+            calls_tools: 0,
+            is_model_from_path: false,
+            pinned: Vec::new(),
+        }
+    }
+
+    pub(super) fn set_path_model(&mut self, model: &str) {
+        self.observation.request_model = Some(clip(model.to_owned(), MAX_LABEL_BYTES));
+        self.is_model_from_path = true;
+    }
+
+    pub(super) fn pin_attribute(&mut self, name: Text, value: Value) {
+        if !self.pinned.contains(&name) {
+            self.pinned.push(name.clone());
+        }
+        self.observation.attributes.set(name, value);
+    }
+
+    pub(super) fn note(&mut self, side: Side, problem: Problem) {
+        let gap = match (side, problem) {
+            (_, Problem::Clipped) => Gap::ContentClipped,
+            (Side::Request, Problem::Undecodable) => Gap::RequestUndecodable,
+            (Side::Request, Problem::Malformed) => Gap::RequestMalformed,
+            (Side::Request, Problem::Cut) => Gap::RequestCut,
+            (Side::Request, Problem::TooLarge) => Gap::RequestTooLarge,
+            // An error's body may be anything, and its status says enough.
+            (Side::Response, _) if !self.observation.was_accepted() => return,
+            (Side::Response, Problem::Undecodable) => Gap::ResponseUndecodable,
+            (Side::Response, Problem::Malformed) => Gap::ResponseMalformed,
+            (Side::Response, Problem::Cut) => Gap::ResponseCut,
+            (Side::Response, Problem::TooLarge) => Gap::ResponseTooLarge,
+        };
+        self.observation.mark(gap);
+    }
+
+    /// `batch` holds the documents that the fact came from.
+    pub(super) fn merge(&mut self, fact: Fact, manifest: &Manifest, batch: &Batch) {
+        if self.try_merge(fact, manifest, batch).is_none() {
+            self.observation.mark(Gap::FactsRefused);
+        }
+    }
+
+    fn try_merge(&mut self, fact: Fact, manifest: &Manifest, batch: &Batch) -> Option<()> {
+        let observation = &mut self.observation;
+        match fact {
+            Fact::RequestModel(model) => {
+                if !model.is_empty() && std::mem::take(&mut self.is_model_from_path) {
+                    observation.request_model = None;
+                }
+                keep_first(&mut observation.request_model, model);
+            }
+            Fact::ResponseModel(model) => keep_first(&mut observation.response_model, model),
+            Fact::ResponseId(id) => keep_first(&mut observation.response_id, id),
+            Fact::Operation(operation) => {
+                observation.operation = is_word(&operation).then(|| operation.into())?
+            }
+            Fact::SpanName(name) => observation.custom_name = Some(clip(name, MAX_LABEL_BYTES)),
+            Fact::StreamRequested => observation.streaming = true,
+            Fact::Attribute(attribute) => {
+                let (name, value) = checked_attribute(attribute, manifest, MAX_TEXT_BYTES)?;
+                let attributes = &mut observation.attributes;
+                if !self.pinned.contains(&name) {
+                    let has_room =
+                        attributes.iter().len() < MAX_ATTRIBUTES || attributes.get(&name).is_some();
+                    has_room.then(|| attributes.set(name, value))?;
+                }
+            }
+            Fact::Usage(usage) => set_usage(&mut observation.usage, usage, manifest)?,
+            Fact::ResetUsage => observation.usage = Usage::default(),
+            Fact::BilledUsd(cost) => observation.billed_usd = Some(checked_amount(cost)?),
+            // A whole body has no first token to time.
+            Fact::Output => self.has_output |= batch.ends_in_event(),
+            Fact::ToolCallSeen(choice) => self.calls_tools |= 1_u128.checked_shl(choice)?,
+            Fact::Finish(finish) => set_choice(&mut observation.choices, finish)?,
+            Fact::End => self.has_terminal_event = true,
+            Fact::Failure(wit::Failure { code, .. }) => {
+                self.failure.get_or_insert_with(|| (code.filter(|code| is_word(code)).map(Text::from), None));
+            }
+            Fact::Message(_) | Fact::Part(_) => {}
+            Fact::Sample(sample) => {
+                let sample =
+                    checked_sample(sample, manifest).filter(|_| observation.samples.len() < MAX_SAMPLES)?;
+                observation.samples.push(sample);
+            }
+            Fact::Remember(memory) => {
+                self.memory = Some(Some(memory).filter(|memory| memory.len() <= MAX_MEMORY_BYTES)?)
+            }
+            Fact::Unreadable(position) => match batch.kind_at(position as usize)? {
+                Kind::PathParameter | Kind::RequestHeader | Kind::Request => {
+                    self.note(Side::Request, Problem::Malformed)
+                }
+                _ => self.note(Side::Response, Problem::Malformed),
+            },
+        }
+        Some(())
+    }
+}
+
+fn keep_first(slot: &mut Option<Text>, text: String) {
+    if slot.is_none() && !text.is_empty() {
+        *slot = Some(clip(text, MAX_LABEL_BYTES));
+    }
+}
+
+fn clip(text: String, most: usize) -> Text {
+    // Copying, unlike truncating, gives back the memory.
+    if text.len() <= most { text.into() } else { text[..text.floor_char_boundary(most)].into() }
+}
+
+fn checked_amount(amount: f64) -> Option<f64> {
+    (0.0..=MAX_AMOUNT).contains(&amount).then_some(amount)
+}
+
+/// The manifest's names were checked when it was loaded.
+fn resolve(name: wit::Name, manifest: &Manifest) -> Option<Text> {
+    match name {
+        wit::Name::Listed(position) => manifest.names.get(position as usize).cloned(),
+        wit::Name::Spelled(name) => is_word(&name).then(|| name.into()),
+    }
+}
+
+fn checked_attribute(
+    attribute: wit::Attribute,
+    manifest: &Manifest,
+    text_bytes: usize,
+) -> Option<(Text, Value)> {
+    let name = resolve(attribute.name, manifest)?;
+    if RESERVED.iter().any(|prefix| name.starts_with(prefix)) && !name.starts_with(OPEN_PREFIX) {
+        return None;
+    }
+    let value = match attribute.value {
+        wit::Value::Boolean(value) => Value::Bool(value),
+        wit::Value::Integer(value) => Value::Int(value),
+        wit::Value::Double(value) => Value::Double(Some(value).filter(|value| value.is_finite())?),
+        wit::Value::Text(text) => Value::Text(clip(text, text_bytes)),
+        wit::Value::Texts(texts) => Value::Texts(
+            texts.into_iter().take(MAX_LIST_ITEMS).map(|text| clip(text, MAX_LABEL_BYTES)).collect(),
+        ),
+    };
+    Some((name, value))
+}
+
+fn set_usage(usage: &mut Usage, reported: wit::Usage, manifest: &Manifest) -> Option<()> {
+    let (bucket, amount) = (resolve(reported.bucket, manifest)?, checked_amount(reported.amount)?);
+    let placement = match reported.placement {
+        wit::Placement::Inside => Placement::Inside,
+        wit::Placement::OutsideInput => Placement::OutsideInput,
+        wit::Placement::OutsideOutput => Placement::OutsideOutput,
+    };
+    (usage.iter().len() < MAX_BUCKETS || usage.get(&bucket).is_some())
+        .then(|| usage.set(bucket, amount, placement))
+}
+
+fn set_choice(choices: &mut Vec<Choice>, finish: wit::Finish) -> Option<()> {
+    let choice = Choice {
+        index: Some(finish.choice).filter(|index| *index < MAX_CHOICES)?,
+        finish_reason: match finish.reason {
+            wit::FinishReason::Stop => FinishReason::Stop,
+            wit::FinishReason::Length => FinishReason::Length,
+            wit::FinishReason::ToolCall => FinishReason::ToolCall,
+            wit::FinishReason::ContentFilter => FinishReason::ContentFilter,
+            wit::FinishReason::Compaction => FinishReason::Compaction,
+            wit::FinishReason::Error => FinishReason::Error,
+            wit::FinishReason::Other => FinishReason::Other,
+        },
+        raw_finish_reason: Some(clip(finish.raw, MAX_LABEL_BYTES)),
+        stop_sequence: finish.stop_sequence.map(|text| clip(text, MAX_LABEL_BYTES)),
+    };
+    match choices.binary_search_by_key(&choice.index, |known| known.index) {
+        Ok(position) => choices[position] = choice,
+        Err(position) => choices.insert(position, choice),
+    }
+    Some(())
+}
+
+fn checked_sample(sample: wit::Sample, manifest: &Manifest) -> Option<Sample> {
+    let is_reserved = RESERVED_METRICS.iter().any(|prefix| sample.name.starts_with(prefix));
+    if is_reserved || !is_word(&sample.name) || sample.labels.len() > MAX_SAMPLE_LABELS {
+        return None;
+    }
+    let mut labels = Attributes::default();
+    for label in sample.labels {
+        let (name, value) = checked_attribute(label, manifest, MAX_LABEL_BYTES)?;
+        labels.set(name, value);
+    }
+    let kind = match sample.instrument {
+        wit::Instrument::Counter => SampleKind::Counter,
+        wit::Instrument::Histogram => SampleKind::Histogram,
+    };
+    Some(Sample {
+        kind,
+        name: sample.name.into(),
+        unit: clip(sample.unit, 32),
+        value: checked_amount(sample.value)?,
+        labels,
+    })
+}

@@ -1,0 +1,51 @@
+//! OpenTelemetry `gen_ai` spans and metrics from the LLM traffic in a proxy.
+//!
+//! A [`Tap`] holds the plugins that know each provider. Start an [`Exchange`] for each request, show
+//! it the bytes as they pass, and finish it. It needs no async runtime, and it never changes, holds
+//! back or fails the traffic.
+//!
+//! ```
+//! use spantap::{Config, End, Tap};
+//!
+//! let tap = Tap::new(&Config::default())?;
+//! let headers = [("content-type", "application/json")];
+//! let mut exchange = tap.start("POST", "https://api.openai.com/v1/chat/completions", &headers).unwrap();
+//! exchange.request_chunk(br#"{"model": "gpt-5", "messages": []}"#);
+//! exchange.response_head(200, &headers);
+//! exchange.response_chunk(br#"{"usage": {"prompt_tokens": 12, "completion_tokens": 3}}"#);
+//! let observation = exchange.finish(End::Complete);
+//! assert_eq!(observation.usage.input_tokens(), Some(12));
+//! # Ok::<(), spantap::LoadError>(())
+//! ```
+//!
+//! A tap exports nothing until it is given a [`Sink`]. With hyper or axum, [`TapLayer`] does the feeding:
+//!
+//! ```no_run
+//! use spantap::{Config, Exporter, Tap, TapLayer};
+//!
+//! let config = Config::load("spantap.toml")?;
+//! let exporter = Exporter::from_env(&config.conventions)?;
+//! let layer = TapLayer::client(Tap::new(&config)?.with_sink(exporter.sink()));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+pub mod config;
+mod exchange;
+mod headers;
+pub mod layer;
+mod pattern;
+mod plugin;
+mod tap;
+mod url;
+
+pub use config::{Config, ConfigError};
+pub use exchange::{End, Exchange};
+pub use headers::Headers;
+pub use layer::TapLayer;
+pub use plugin::{LoadError, PluginError};
+pub use spantap_export::{ExportError, ExportSettings, Exporter, Metrics, Point};
+pub use spantap_model::{
+    Attributes, Choice, Convention, Conventions, Failure, Fault, FinishReason, Gap, Observation, Outcome,
+    Sample, SampleKind, Server, Sink, SpanContext, SpanId, Text, Timing, TraceId, Usage, Value,
+};
+pub use tap::Tap;

@@ -1,0 +1,137 @@
+//! The patterns by which a manifest matches requests and hosts.
+
+use serde::Deserialize;
+
+/// A method and the end of a path, such as `POST /models/{model}:generate`.
+#[derive(Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Route {
+    method: String,
+    /// Last first, as they are matched.
+    segments: Vec<Segment>,
+}
+
+#[derive(Debug)]
+enum Segment {
+    Literal(String),
+    Parameter { before: String, name: String, after: String },
+}
+
+impl TryFrom<String> for Route {
+    type Error = String;
+
+    fn try_from(route: String) -> Result<Self, String> {
+        let parse = || {
+            let (method, path) = route.split_once(" /")?;
+            let segments = from_the_end(path).map(Segment::parse).collect::<Option<_>>()?;
+            Some(Self { method: method.to_owned(), segments })
+        };
+        parse().ok_or_else(|| {
+            format!("invalid route {route:?}: write one like \"POST /models/{{model}}:generate\"")
+        })
+    }
+}
+
+impl Route {
+    pub(crate) fn matches(&self, method: &str, path: &str) -> bool {
+        let mut actual = from_the_end(path);
+        self.method.eq_ignore_ascii_case(method)
+            && self
+                .segments
+                .iter()
+                .all(|segment| actual.next().and_then(|text| segment.capture(text)).is_some())
+    }
+
+    /// The parameters in a path that matches, still percent-encoded.
+    pub(crate) fn parameters<'a>(&'a self, path: &'a str) -> impl Iterator<Item = (&'a str, &'a str)> {
+        self.segments.iter().zip(from_the_end(path)).filter_map(|(segment, text)| match segment {
+            Segment::Parameter { name, .. } => Some((name.as_str(), segment.capture(text)?)),
+            Segment::Literal(_) => None,
+        })
+    }
+}
+
+/// Clients that join URLs carelessly leave empty segments, which servers ignore.
+fn from_the_end(mut path: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        path = path.trim_end_matches('/');
+        let start = path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1);
+        let segment;
+        (path, segment) = path.split_at(start);
+        (!segment.is_empty()).then_some(segment)
+    })
+}
+
+impl Segment {
+    fn parse(text: &str) -> Option<Self> {
+        match text.split(['{', '}']).collect::<Vec<_>>()[..] {
+            [literal] => Some(Self::Literal(literal.into())),
+            [before, name, after] if text.contains(&format!("{{{name}}}")) && !name.is_empty() => {
+                Some(Self::Parameter { before: before.into(), name: name.into(), after: after.into() })
+            }
+            _ => None,
+        }
+    }
+
+    fn capture<'a>(&self, text: &'a str) -> Option<&'a str> {
+        match self {
+            Self::Literal(literal) => (literal == text).then_some(text),
+            Self::Parameter { before, after, .. } => {
+                text.strip_prefix(before)?.strip_suffix(after).filter(|value| !value.is_empty())
+            }
+        }
+    }
+}
+
+/// A host name in which `*` stands for any text.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(from = "String")]
+pub(crate) struct HostPattern(Vec<String>);
+
+impl From<String> for HostPattern {
+    fn from(pattern: String) -> Self {
+        Self(pattern.split('*').map(str::to_ascii_lowercase).collect())
+    }
+}
+
+impl HostPattern {
+    /// `host` is in lower case.
+    pub(crate) fn matches(&self, host: &str) -> bool {
+        let [first, middle @ .., last] = &self.0[..] else { return self.0.iter().any(|exact| exact == host) };
+        let between = host.strip_suffix(last).and_then(|rest| rest.strip_prefix(first));
+        between
+            .and_then(|text| middle.iter().try_fold(text, |rest, part| Some(rest.split_once(part)?.1)))
+            .is_some()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_route_matches_whole_segments_at_the_end_of_a_path() {
+        let route = Route::try_from("POST /models/{model}:run".to_owned()).unwrap();
+        assert!(route.matches("post", "//prefix/v1/models/a:b:run/"));
+        assert_eq!(route.parameters("/models/a:b:run").collect::<Vec<_>>(), [("model", "a:b")]);
+        for path in ["/mymodels/a:run", "/models/:run", "/models/a:run/more", "/a:run", ""] {
+            assert!(!route.matches("POST", path), "{path}");
+        }
+        assert!(!route.matches("GET", "/models/a:run"));
+    }
+
+    #[test]
+    fn invalid_routes_are_refused() {
+        for route in ["/a", "POST a", "POST /{a", "POST /{}", "POST /}a{", "POST /{a}{b}"] {
+            assert!(Route::try_from(route.to_owned()).is_err(), "{route}");
+        }
+    }
+
+    #[test]
+    fn a_host_pattern_is_anchored_at_both_ends() {
+        let matches = |pattern: &str, host| HostPattern::from(pattern.to_owned()).matches(host);
+        assert!(matches("API.example", "api.example") && matches("a.*.b.*.c", "a.x.b.y.z.c"));
+        assert!(!matches("api.example", "api.example.org") && !matches("*.example", "a.example.org"));
+        assert!(!matches("a*a", "a"));
+    }
+}

@@ -1,0 +1,123 @@
+//! A plugin's manifest, checked and compiled. `wit/plugin.wit` describes its keys.
+
+use serde::Deserialize;
+use spantap_model::Text;
+use spantap_wire::{EventPlan, Paths, Plan, Projection, Wake, WakeList};
+
+use crate::config::{Config, Upstream};
+use crate::headers::is_credential;
+use crate::pattern::{HostPattern, Route};
+
+pub(crate) struct Manifest {
+    pub(crate) name: Text,
+    pub(crate) provider: Text,
+    pub(crate) hosts: Vec<(HostPattern, Text)>,
+    pub(crate) upstreams: Vec<(String, Upstream)>,
+    pub(crate) names: Vec<Text>,
+    pub(crate) apis: Vec<Api>,
+}
+
+pub(crate) struct Api {
+    pub(crate) operation: Text,
+    pub(crate) routes: Vec<Route>,
+    pub(crate) request: Plan,
+    pub(crate) response: Plan,
+    pub(crate) request_headers: Vec<String>,
+    pub(crate) response_headers: Vec<String>,
+    pub(crate) reports_usage: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Declared {
+    name: String,
+    #[serde(default, rename = "version")]
+    _version: String,
+    provider: Option<String>,
+    #[serde(default)]
+    hosts: Vec<(HostPattern, String)>,
+    #[serde(default)]
+    upstreams: Vec<(String, Upstream)>,
+    #[serde(default)]
+    names: Vec<String>,
+    apis: Vec<DeclaredApi>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct DeclaredApi {
+    #[serde(default, rename = "name")]
+    _name: String,
+    operation: String,
+    routes: Vec<Route>,
+    #[serde(default)]
+    request: Paths,
+    #[serde(default)]
+    response: Paths,
+    event: Option<Paths>,
+    #[serde(default)]
+    request_headers: Vec<String>,
+    #[serde(default)]
+    response_headers: Vec<String>,
+    #[serde(default)]
+    sentinels: Vec<String>,
+    #[serde(default)]
+    wake: WakeList,
+    reports_usage: Option<bool>,
+}
+
+impl Manifest {
+    pub(super) fn parse(json: &str, config: &Config) -> Result<Self, String> {
+        let declared: Declared =
+            serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
+                .map_err(|error| super::logging::printable(&error.to_string()))?;
+        let host = |(pattern, provider): (HostPattern, String)| Ok((pattern, word(&provider)?));
+        Ok(Self {
+            name: word(&declared.name)?,
+            provider: word(declared.provider.as_ref().unwrap_or(&declared.name))?,
+            hosts: declared.hosts.into_iter().map(host).collect::<Result<_, String>>()?,
+            upstreams: declared.upstreams,
+            names: declared.names.iter().map(|name| word(name)).collect::<Result<_, _>>()?,
+            apis: declared.apis.into_iter().map(|api| api.compile(config)).collect::<Result<_, _>>()?,
+        })
+    }
+}
+
+impl DeclaredApi {
+    fn compile(self, config: &Config) -> Result<Api, String> {
+        let limits =
+            spantap_wire::Limits { document_bytes: config.limits.document_bytes as usize, text_bytes: None };
+        let whole = Paths { fields: vec![String::new()], ..Paths::default() };
+        let project = |paths: &Paths| {
+            let paths = if config.checks.whole_documents { &whole } else { paths };
+            Projection::new(paths, limits).map_err(|error| error.to_string())
+        };
+        let events = EventPlan {
+            projection: project(self.event.as_ref().unwrap_or(&self.response))?,
+            wake: if config.checks.every_event { Wake::default() } else { Wake::new(&self.wake) },
+            sentinels: self.sentinels,
+        };
+        Ok(Api {
+            operation: word(&self.operation)?,
+            routes: self.routes,
+            request: Plan { body: project(&self.request)?, events: None },
+            response: Plan { body: project(&self.response)?, events: Some(events) },
+            request_headers: readable_headers(&self.request_headers)?,
+            response_headers: readable_headers(&self.response_headers)?,
+            reports_usage: self.reports_usage.unwrap_or(true),
+        })
+    }
+}
+
+fn word(text: &str) -> Result<Text, String> {
+    let problem = || format!("{text:.80?} is not a name: use 1 to 64 letters, digits and `_.:/-`");
+    crate::exchange::is_word(text).then(|| text.into()).ok_or_else(problem)
+}
+
+fn readable_headers(names: &[String]) -> Result<Vec<String>, String> {
+    let names: Vec<_> = names.iter().map(|name| name.to_ascii_lowercase()).collect();
+    match names.iter().find(|name| is_credential(name)) {
+        Some(name) => Err(format!("the header {name:?} may hold a credential, which no plugin may read")),
+        None => Ok(names),
+    }
+}

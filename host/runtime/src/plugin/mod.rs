@@ -1,0 +1,60 @@
+//! Loading plugins, and calling them in their sandbox.
+
+mod error;
+mod load;
+mod logging;
+mod manifest;
+mod pool;
+mod sandbox;
+
+use spantap_model::Fault;
+
+pub use error::{LoadError, PluginError};
+pub(crate) use load::load_all;
+pub(crate) use manifest::{Api, Manifest};
+use pool::Pool;
+use sandbox::{Instance, Template};
+
+/// The types of the contract.
+pub(crate) mod wit {
+    wasmtime::component::bindgen!({
+        path: "wit",
+        imports: { default: trappable },
+        ownership: Borrowing { duplicate_if_necessary: false },
+    });
+
+    pub(crate) use self::spantap::plugin::documents::*;
+    pub(crate) use self::spantap::plugin::facts::*;
+    pub(crate) use self::spantap::plugin::{documents, facts, host};
+}
+
+/// A loaded plugin.
+pub(crate) struct Plugin {
+    pub(crate) manifest: Manifest,
+    template: Template,
+    pool: Pool<Instance>,
+}
+
+impl Plugin {
+    /// Calls `read` on any free instance. `bytes` is the size of the documents.
+    pub(crate) fn read(
+        &self,
+        context: wit::Context<'_>,
+        documents: &[wit::Document<'_>],
+        bytes: usize,
+    ) -> Result<Vec<wit::Fact>, Fault> {
+        let call = || {
+            let mut instance = self.pool.take().map_or_else(|| self.template.instantiate(), Ok)?;
+            let facts = instance.read(&self.template, context, documents, bytes)?;
+            // After a trap the instance is unusable, and is dropped with the error.
+            if !instance.has_grown() {
+                self.pool.give(instance);
+            }
+            Ok(facts)
+        };
+        call().map_err(|failure: sandbox::Failure| {
+            self.template.log.fault(&failure);
+            failure.fault
+        })
+    }
+}

@@ -1,0 +1,111 @@
+//! From the data of each event, whatever its framing, to a document or to nothing.
+
+use crate::json::{Projector, is_whitespace};
+use crate::{Document, EventPlan, PLACEHOLDER, Receiver};
+
+/// An event up to this size is held until it is whole, and then tested for waking. A larger one is
+/// projected as it passes. The size decides, not the chunks, so that splits change no result.
+const HELD_BYTES: usize = 8 << 10;
+
+#[derive(Debug, Default)]
+pub(crate) struct EventReader {
+    held: Vec<u8>,
+    /// The current event has outgrown `held`, which keeps only its start.
+    is_large: bool,
+    projector: Projector,
+    /// Events with any data, whether or not they woke the receiver.
+    pub(crate) count: u64,
+}
+
+/// Where a framer puts the events that it finds.
+pub(crate) struct Events<'a, R> {
+    pub(crate) reader: &'a mut EventReader,
+    pub(crate) plan: &'a EventPlan,
+    pub(crate) receiver: &'a mut R,
+}
+
+impl<R: Receiver> Events<'_, R> {
+    /// Takes some of an event's data, when more may follow.
+    pub(crate) fn data(&mut self, mut data: &[u8]) {
+        let EventReader { held, is_large, projector, .. } = self.reader;
+        if held.is_empty() {
+            data = trim_start(data);
+        }
+        if !*is_large {
+            let (fits, rest) = data.split_at(data.len().min(HELD_BYTES - held.len()));
+            held.extend_from_slice(fits);
+            if rest.is_empty() {
+                return;
+            }
+            *is_large = true;
+            projector.feed(&self.plan.projection, held);
+            data = rest;
+        }
+        projector.feed(&self.plan.projection, data);
+    }
+
+    /// Takes the last of an event's data. An empty `name` is no name.
+    #[inline]
+    pub(crate) fn end(&mut self, name: &[u8], data: &[u8]) {
+        if self.reader.held.is_empty() && data.len() <= HELD_BYTES {
+            return self.dispatch(name, trim_start(data));
+        }
+        self.data(data);
+        let mut held = std::mem::take(&mut self.reader.held);
+        self.dispatch(name, &held);
+        if std::mem::take(&mut self.reader.is_large) {
+            self.reader.projector.reset();
+        } else {
+            held.clear();
+            self.reader.held = held;
+        }
+    }
+
+    /// `data` is the whole event or, for a large one, its start.
+    #[inline]
+    fn dispatch(&mut self, name: &[u8], data: &[u8]) {
+        let Some(first) = data.first() else { return };
+        self.reader.count += 1;
+        let wake = &self.plan.wake;
+        let wanted = self.receiver.wants_every_event();
+        if *first != b'{' {
+            self.text(name, data.trim_ascii_end(), wanted || !wake.skips_name(name));
+        } else if wanted || (!wake.skips_name(name) && (self.reader.is_large || wake.wakes_on(data))) {
+            self.object(name, data);
+        }
+    }
+
+    fn object(&mut self, name: &[u8], data: &[u8]) {
+        let projector = &mut self.reader.projector;
+        if !self.reader.is_large {
+            projector.feed(&self.plan.projection, data);
+        }
+        let projected = projector.finish();
+        // Half an event is dropped whole: half of a usage report would pass for all of it.
+        if projected.flaw.is_none() && !projected.json.is_empty() {
+            self.receiver.document(Document::Event { name: as_name(name), data: &projected.json });
+        }
+        if let Some(problem) = projected.flaw.or(projected.loss) {
+            self.receiver.problem(problem);
+        }
+        projector.reset();
+    }
+
+    fn text(&mut self, name: &[u8], data: &[u8], wanted: bool) {
+        let is_sentinel = self.plan.sentinels.iter().any(|sentinel| sentinel.as_bytes() == data);
+        if is_sentinel || wanted {
+            let is_shown = is_sentinel || self.plan.projection.captures;
+            let data = if is_shown { String::from_utf8_lossy(data) } else { PLACEHOLDER.into() };
+            self.receiver.document(Document::TextEvent { name: as_name(name), data: &data });
+        }
+    }
+}
+
+#[inline]
+fn trim_start(data: &[u8]) -> &[u8] {
+    &data[data.iter().take_while(|byte| is_whitespace(**byte)).count()..]
+}
+
+fn as_name(name: &[u8]) -> Option<&str> {
+    str::from_utf8(name).ok().filter(|name| !name.is_empty())
+}

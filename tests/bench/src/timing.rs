@@ -1,0 +1,24 @@
+//! Timing that stands up to a busy machine.
+
+use std::time::{Duration, Instant};
+
+const ROUNDS: usize = 101;
+const BATCH: Duration = Duration::from_millis(3);
+
+/// The microseconds that one run of each job takes: the median of batches that take turns, so that
+/// a slow spell hits every job alike.
+pub(crate) fn side_by_side<const N: usize>(mut jobs: [&mut dyn FnMut(); N]) -> [f64; N] {
+    let runs = jobs.each_mut().map(|job| {
+        let start = Instant::now();
+        (1_u32..).find(|_| (job(), start.elapsed() >= BATCH).1).unwrap_or(1)
+    });
+    let mut samples = [(); N].map(|()| Vec::new());
+    for _ in 0..ROUNDS {
+        for ((job, runs), samples) in jobs.iter_mut().zip(runs).zip(&mut samples) {
+            let start = Instant::now();
+            (0..runs).for_each(|_| job());
+            samples.push(start.elapsed().as_secs_f64() * 1e6 / f64::from(runs));
+        }
+    }
+    samples.map(|mut samples| *samples.select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1)
+}

@@ -1,0 +1,79 @@
+//! Messages, with plain structs.
+#![expect(dead_code, reason = "the fields are there to be parsed")]
+
+use anyhow::{Context, Result};
+use serde::Deserialize;
+
+use crate::cases::Case;
+
+pub(crate) fn message(case: &Case) -> Result<u64> {
+    super::whole::<Request, Message>(case)?.usage.input_tokens.context("no usage")
+}
+
+pub(crate) fn stream(case: &Case) -> Result<u64> {
+    let mut tokens = None;
+    super::stream::<Request, Event>(case, |event| {
+        if let Event::MessageStart { message } = event {
+            tokens = message.usage.input_tokens;
+        }
+    })?;
+    tokens.context("no usage")
+}
+
+#[derive(Deserialize)]
+struct Request {
+    model: String,
+    max_tokens: u32,
+    messages: Vec<Turn>,
+}
+
+#[derive(Deserialize)]
+struct Turn {
+    role: String,
+    content: Vec<Block>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Block {
+    Text { text: String },
+    TextDelta { text: String },
+}
+
+#[derive(Deserialize)]
+struct Message {
+    id: String,
+    model: String,
+    role: String,
+    content: Vec<Block>,
+    stop_reason: Option<String>,
+    stop_sequence: Option<String>,
+    usage: Usage,
+}
+
+#[derive(Deserialize)]
+struct Usage {
+    input_tokens: Option<u64>,
+    output_tokens: u64,
+    cache_creation_input_tokens: Option<u64>,
+    cache_read_input_tokens: Option<u64>,
+    service_tier: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+enum Event {
+    MessageStart { message: Message },
+    ContentBlockStart { index: u32, content_block: Block },
+    ContentBlockDelta { index: u32, delta: Block },
+    ContentBlockStop { index: u32 },
+    MessageDelta { delta: Stop, usage: Usage },
+    MessageStop,
+    Ping,
+}
+
+#[derive(Deserialize)]
+struct Stop {
+    stop_reason: Option<String>,
+    stop_sequence: Option<String>,
+}
