@@ -22,6 +22,8 @@ impl Plugin for Anthropic {
         Manifest::new("anthropic", env!("CARGO_PKG_VERSION"))
             .hosts([("api.anthropic.com", "anthropic"), ("*aiplatform.*googleapis.com", "gcp.vertex_ai")])
             .upstream("anthropic", "https://api.anthropic.com")
+            .ignore("/v1/messages/count_tokens")
+            .ignore("/publishers/anthropic/models/count-tokens:rawPredict")
             .api(messages)
     }
 

@@ -1,12 +1,10 @@
 //! Error bodies. Servers agree on little, so one reader takes all the shapes in use.
 
-use spantap_guest::loose::{Either, Number, Object, Raw, Text};
-use spantap_guest::{Call, Json, Paths, Result};
-
-use crate::payload;
+use spantap_guest::loose::{Either, Number, Raw, Text};
+use spantap_guest::{Call, Json, Paths, Result, payload};
 
 /// The value of an `error` member: an object, or only a message.
-pub type ErrorValue<'a> = Either<Text<'a>, Object<Details<'a>>>;
+pub type ErrorValue<'a> = Either<Text<'a>, Option<Box<Details<'a>>>>;
 
 payload! {
     /// What is said about an error.
@@ -16,7 +14,7 @@ payload! {
         status: Text<'a>,
         reason: Text<'a>,
         r#type: Text<'a>,
-        metadata: Object<Metadata<'a>>,
+        metadata: Metadata<'a>,
         message: Text<'a>,
         detail: Text<'a>,
     }
@@ -48,30 +46,32 @@ pub fn body_paths() -> Paths {
 
 /// Reports the error in the member `error` of a body or, if there is none, at its top level.
 pub fn read_body(call: &mut Call<'_>, body: Json<'_>) -> Result {
-    let Envelope { error } = body.parse()?;
-    if error.nested.get().is_some() {
+    let Envelope { error } = body.read()?;
+    if error.nested.is_some() {
         report(call, &error);
     } else {
-        body.parse::<Details<'_>>()?.report(call, error.scalar.get());
+        body.read::<Details<'_>>()?.report(call, error.scalar.get());
     }
     Ok(())
 }
 
 /// Reports an error, if there is one.
 pub fn report(call: &mut Call<'_>, error: &ErrorValue<'_>) {
-    if error.nested.get().is_some() || error.scalar.get().is_some() {
-        error.nested.report(call, error.scalar.get());
+    match (&error.nested, error.scalar.get()) {
+        (Some(details), _) => details.report(call, None),
+        (None, Some(message)) => call.failure(None, Some(message)),
+        (None, None) => {}
     }
 }
 
 impl Details<'_> {
     /// Prefers the most specific word; a number says no more than a status does.
     fn report(&self, call: &mut Call<'_>, message: Option<&str>) {
-        let code = self.code.parse::<Text<'_>>();
+        let code = self.code.read::<Text<'_>>();
         let is_word = |word: &&str| word.parse::<u32>().is_err() && *word != "error";
         let words = [&code, &self.status, &self.reason, &self.r#type, &self.metadata.error_type];
         let word = words.into_iter().filter_map(Text::get).find(is_word);
-        let number = self.code.parse::<Number>().integer().map(|number| number.to_string());
+        let number = self.code.read::<Number>().integer().map(|number| number.to_string());
         let fallback = code.get().or(number.as_deref()).filter(|_| !call.failed());
         call.failure(word.or(fallback), message.or(self.message.get()).or(self.detail.get()));
     }

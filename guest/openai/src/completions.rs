@@ -1,14 +1,17 @@
 //! Chat Completions, and the legacy Completions.
 
 use spantap_formats::openai;
-use spantap_guest::{Api, Call, Document, Result, attribute};
+use spantap_guest::{Api, Call, Document, Result};
 
 pub(crate) const CHAT: &str = "chat";
 pub(crate) const TEXT: &str = "completions";
 const DONE: &str = "[DONE]";
 
 pub(crate) fn chat_api() -> Api {
-    api(CHAT, "chat").post("/deployments/{model}/chat/completions").post("/chat/completions")
+    api(CHAT, "chat")
+        .attribute("openai.api.type", "chat_completions")
+        .post("/deployments/{model}/chat/completions")
+        .post("/chat/completions")
 }
 
 pub(crate) fn text_api() -> Api {
@@ -26,10 +29,7 @@ fn api(name: &'static str, operation: &'static str) -> Api {
 
 pub(crate) fn read(call: &mut Call<'_>, document: Document<'_>) -> Result {
     match document {
-        Document::Request(body) => {
-            call.attribute(attribute::OPENAI_API_TYPE, (call.api() == CHAT).then_some("chat_completions"));
-            openai::read_request(call, body)?;
-        }
+        Document::Request(body) => openai::read_request(call, body)?,
         Document::Response(body) => openai::read_response(call, body)?,
         Document::Event { data, .. } => openai::read_chunk(call, data)?,
         Document::TextEvent { data: DONE, .. } => call.end(),

@@ -2,9 +2,8 @@
 
 use spantap_formats::error::{self, ErrorValue};
 use spantap_formats::openai::usage::{self, Usage};
-use spantap_formats::payload;
-use spantap_guest::loose::{Number, Object, Text, Texts};
-use spantap_guest::{Api, Call, Document, Paths, Result, attribute};
+use spantap_guest::loose::{Number, Text, Texts};
+use spantap_guest::{Api, Call, Document, Paths, Result, attribute, payload};
 
 pub(crate) const NAME: &str = "embeddings";
 
@@ -20,7 +19,7 @@ payload! {
     struct Response<'a> {
         id: Text<'a>,
         model: Text<'a>,
-        usage: Object<Usage>,
+        usage: Usage,
         error: ErrorValue<'a>,
     }
 }
@@ -36,7 +35,7 @@ pub(crate) fn api() -> Api {
 pub(crate) fn read(call: &mut Call<'_>, document: Document<'_>) -> Result {
     match document {
         Document::Request(body) => {
-            let request: Request<'_> = body.parse()?;
+            let request: Request<'_> = body.read()?;
             call.request_model(request.model.get());
             call.attribute(
                 attribute::DIMENSION_COUNT,
@@ -47,7 +46,7 @@ pub(crate) fn read(call: &mut Call<'_>, document: Document<'_>) -> Result {
         }
         Document::Response(body) if call.failed() => error::read_body(call, body)?,
         Document::Response(body) => {
-            let response: Response<'_> = body.parse()?;
+            let response: Response<'_> = body.read()?;
             call.response_id(response.id.get());
             call.response_model(response.model.get());
             response.usage.report_embeddings(call);

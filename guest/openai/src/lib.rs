@@ -17,6 +17,7 @@ impl Plugin for OpenAi {
     fn manifest(&self) -> Manifest {
         let manifest = Manifest::new("openai", env!("CARGO_PKG_VERSION"))
             .hosts(providers::HOSTS)
+            .ignore("/responses/input_tokens")
             .api(completions::chat_api())
             .api(completions::text_api())
             .api(responses::create_api())

@@ -14,7 +14,7 @@ pub struct Call<'a> {
     captures: bool,
     memory: Option<Vec<u8>>,
     document_has_output: bool,
-    facts: Vec<Fact>,
+    pub(crate) report: wit::Report,
 }
 
 /// Making a call, for a native test.
@@ -38,24 +38,22 @@ impl<'a> Call<'a> {
 
     /// What has been reported so far.
     pub fn facts(&self) -> &[Fact] {
-        &self.facts
+        &self.report.facts
     }
 
     pub(crate) fn from_context(api: &'a str, context: Context) -> Self {
         let Context { status, capture: captures, memory, .. } = context;
-        Self { api, status, captures, memory, document_has_output: false, facts: Vec::with_capacity(24) }
+        let report = wit::Report { facts: Vec::with_capacity(16), content: Vec::new(), samples: Vec::new() };
+        Self { api, status, captures, memory, document_has_output: false, report }
     }
 
     pub(crate) fn next_document(&mut self) {
         self.document_has_output = false;
     }
 
+    #[inline(always)]
     pub(crate) fn push(&mut self, fact: Fact) {
-        self.facts.push(fact);
-    }
-
-    pub(crate) fn into_facts(self) -> Vec<Fact> {
-        self.facts
+        self.report.facts.push(fact);
     }
 }
 
@@ -128,6 +126,7 @@ impl Call<'_> {
     }
 
     /// Sets a span attribute, if there is a value and it is not empty. The last value wins.
+    #[inline(always)]
     pub fn attribute<'n>(&mut self, name: impl Into<Name<'n>>, value: Option<impl Into<Value>>) {
         match value.map(Into::into) {
             None => {}
@@ -138,11 +137,13 @@ impl Call<'_> {
     }
 
     /// Reports a total, or a bucket that is inside its total. The last amount wins.
+    #[inline(always)]
     pub fn usage<'n>(&mut self, bucket: impl Into<Name<'n>>, amount: impl Into<Option<f64>>) {
         self.usage_placed(bucket, amount, Placement::Inside);
     }
 
     /// Reports a bucket, and whether the provider's total leaves it out.
+    #[inline(always)]
     pub fn usage_placed<'n>(
         &mut self,
         bucket: impl Into<Name<'n>>,
@@ -161,7 +162,7 @@ impl Call<'_> {
 
     /// What the provider says that it charged, in US dollars.
     pub fn billed_usd(&mut self, cost: impl Into<Option<f64>>) {
-        self.facts.extend(cost.into().map(Fact::BilledUsd));
+        self.report.facts.extend(cost.into().map(Fact::BilledUsd));
     }
 
     /// Says that this event holds new output, which stops the clock for time to first token. Reporting
@@ -222,15 +223,16 @@ impl Call<'_> {
             value: value.into(),
         };
         let labels = labels.iter().map(label).collect();
-        self.push(Fact::Sample(wit::Sample {
+        self.report.samples.push(wit::Sample {
             instrument,
             name: name.into(),
             unit: unit.into(),
             value,
             labels,
-        }));
+        });
     }
 
+    #[inline(always)]
     fn push_text(&mut self, fact: fn(String) -> Fact, text: Option<&str>) {
         if let Some(text) = text.filter(|text| !text.is_empty()) {
             self.push(fact(text.to_owned()));

@@ -1,7 +1,7 @@
 //! Reporting messages and their parts.
 
-use crate::bindings::spantap::plugin::facts::{self as wit, Edit, MediaSource, PartKind};
-use crate::{Call, Fact, Owner};
+use crate::bindings::spantap::plugin::facts::{self as wit, Content, Edit, MediaSource, PartKind};
+use crate::{Call, Owner};
 
 /// A piece of content: some text, a tool call, an image.
 #[derive(Debug, Clone)]
@@ -111,7 +111,9 @@ impl Call<'_> {
     /// Starts the next input message, which owns the [`Owner::Input`] parts that follow.
     pub fn message(&mut self, role: &str, name: Option<&str>) {
         if self.captures() {
-            self.push(Fact::Message(wit::Message { role: role.to_owned(), name: name.map(String::from) }));
+            self.report
+                .content
+                .push(Content::Message(wit::Message { role: role.to_owned(), name: name.map(String::from) }));
         }
     }
 
@@ -138,7 +140,7 @@ impl Call<'_> {
         if self.captures() && !is_blank {
             let owned = |text: Option<&str>| text.filter(|text| !text.is_empty()).map(String::from);
             let Part { kind, id, name, body } = part;
-            self.push(Fact::Part(wit::Part {
+            self.report.content.push(Content::Part(wit::Part {
                 owner,
                 key,
                 edit,

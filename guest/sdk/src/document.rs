@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use crate::bindings::spantap::plugin::documents as wit;
+use crate::loose::{self, Loose};
 
 /// Why a document could not be read.
 pub type Error = Box<dyn std::error::Error>;
@@ -38,6 +39,11 @@ impl<'a> Json<'a> {
     /// Deserializes the text.
     pub fn parse<T: Deserialize<'a>>(self) -> Result<T> {
         Ok(serde_json::from_str(self.0)?)
+    }
+
+    /// Reads the text into a [`payload!`](crate::payload) struct, whatever types its values have.
+    pub fn read<T: Loose<'a>>(self) -> Result<T> {
+        Ok(loose::read(self.0).ok_or("the document is not valid JSON")?)
     }
 
     /// The text itself.

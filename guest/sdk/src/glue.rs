@@ -2,7 +2,7 @@
 
 use std::cell::OnceCell;
 
-use crate::bindings::exports::spantap::plugin::mapper::{Context, Document, Guest};
+use crate::bindings::exports::spantap::plugin::mapper::{Context, Document, Guest, Report};
 use crate::{Call, Fact, Level, Manifest, Plugin, log};
 
 /// The configured plugin of one WebAssembly instance.
@@ -34,9 +34,9 @@ impl<E: Export> Guest for E {
         E::with(|instance| instance.0.get().map(|(_, manifest)| manifest.to_json()).unwrap_or_default())
     }
 
-    fn read(context: Context, documents: Vec<Document>) -> Vec<Fact> {
+    fn read(context: Context, documents: Vec<Document>) -> Report {
         E::with(|instance| {
-            let Some((plugin, manifest)) = instance.0.get() else { return Vec::new() };
+            let Some((plugin, manifest)) = instance.0.get() else { return Call::new("").report };
             let mut call = Call::from_context(manifest.api_name(context.api), context);
             for (position, document) in (0..).zip(&documents) {
                 call.next_document();
@@ -45,7 +45,7 @@ impl<E: Export> Guest for E {
                     call.push(Fact::Unreadable(position));
                 }
             }
-            call.into_facts()
+            call.report
         })
     }
 }

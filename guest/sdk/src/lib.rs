@@ -40,6 +40,8 @@
 //!
 //! The contract that this crate wraps, with the meaning of each fact, is `wit/plugin.wit`.
 
+#[cfg(any(test, all(target_family = "wasm", not(target_feature = "atomics"))))]
+mod allocator;
 mod call;
 mod content;
 mod document;

@@ -13,6 +13,7 @@ pub struct Manifest {
     provider: &'static str,
     hosts: Vec<(&'static str, &'static str)>,
     upstreams: Vec<(&'static str, &'static str)>,
+    ignore: Vec<String>,
     names: &'static [&'static str],
     apis: Vec<Api>,
 }
@@ -20,8 +21,8 @@ pub struct Manifest {
 impl Manifest {
     /// A manifest with no APIs yet.
     pub fn new(name: &'static str, version: &'static str) -> Self {
-        let (hosts, upstreams, apis) = Default::default();
-        Self { name, version, provider: name, hosts, upstreams, names: LISTED, apis }
+        let (hosts, upstreams, ignore, apis) = Default::default();
+        Self { name, version, provider: name, hosts, upstreams, ignore, names: LISTED, apis }
     }
 
     /// Names the provider of calls to hosts that no plugin knows. The default is the plugin's name.
@@ -38,6 +39,12 @@ impl Manifest {
     /// Makes `spantap serve` lead from `/{prefix}/` to `url`.
     pub fn upstream(mut self, prefix: &'static str, url: &'static str) -> Self {
         self.upstreams.push((prefix, url));
+        self
+    }
+
+    /// Gives no span to a `POST` whose path ends in `path`, even if an API's route matches it.
+    pub fn ignore(mut self, path: &str) -> Self {
+        self.ignore.push(["POST", path].join(" "));
         self
     }
 
@@ -64,6 +71,7 @@ pub struct Api {
     name: &'static str,
     operation: &'static str,
     routes: Vec<String>,
+    attributes: Vec<(&'static str, &'static str)>,
     request: Paths,
     response: Paths,
     event: Option<Paths>,
@@ -97,6 +105,12 @@ impl Api {
     /// A [`route`](Self::route) for `POST`.
     pub fn post(self, path: &str) -> Self {
         self.route("POST", path)
+    }
+
+    /// Sets an attribute on every span of this API.
+    pub fn attribute(mut self, name: &'static str, value: &'static str) -> Self {
+        self.attributes.push((name, value));
+        self
     }
 
     /// Declares what is read of the request body.

@@ -71,7 +71,6 @@ names! {
         USER_ID = "user.id",
         SESSION_ID = "session.id",
         SERVICE_TIER = "spantap.pricing.service_tier",
-        OPENAI_API_TYPE = "openai.api.type",
         OPENAI_REQUEST_SERVICE_TIER = "openai.request.service_tier",
         OPENAI_SYSTEM_FINGERPRINT = "openai.response.system_fingerprint",
     }

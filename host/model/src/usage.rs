@@ -26,6 +26,7 @@ pub enum Placement {
 
 impl Usage {
     /// Sets a bucket as the provider reported it.
+    #[inline]
     pub fn set(&mut self, name: impl Into<Text>, amount: f64, placement: Placement) {
         let bucket = Bucket { name: name.into(), amount, placement };
         match self.0.iter_mut().find(|known| known.name == bucket.name) {

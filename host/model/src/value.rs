@@ -70,11 +70,15 @@ impl Attributes {
     }
 
     /// Sets a value, in place of any with the same name.
+    #[inline]
     pub fn set(&mut self, name: impl Into<Text>, value: impl Into<Value>) {
         let (name, value) = (name.into(), value.into());
         match self.0.iter_mut().find(|(known, _)| *known == name) {
             Some((_, known)) => *known = value,
-            None => self.0.push((name, value)),
+            None => {
+                self.0.reserve(8_usize.saturating_sub(self.0.len()));
+                self.0.push((name, value));
+            }
         }
     }
 

@@ -33,6 +33,7 @@ pub mod config;
 mod exchange;
 mod headers;
 pub mod layer;
+mod names;
 mod pattern;
 mod plugin;
 mod tap;

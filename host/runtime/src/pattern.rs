@@ -9,6 +9,8 @@ pub(crate) struct Route {
     method: String,
     /// Last first, as they are matched.
     segments: Vec<Segment>,
+    /// The text at the very end, which rules out most paths at once.
+    ending: String,
 }
 
 #[derive(Debug)]
@@ -24,7 +26,8 @@ impl TryFrom<String> for Route {
         let parse = || {
             let (method, path) = route.split_once(" /")?;
             let segments = from_the_end(path).map(Segment::parse).collect::<Option<_>>()?;
-            Some(Self { method: method.to_owned(), segments })
+            let ending = path.trim_end_matches('/').rsplit(['/', '}']).next()?.to_owned();
+            Some(Self { method: method.to_owned(), segments, ending })
         };
         parse().ok_or_else(|| {
             format!("invalid route {route:?}: write one like \"POST /models/{{model}}:generate\"")
@@ -33,7 +36,13 @@ impl TryFrom<String> for Route {
 }
 
 impl Route {
+    /// `path` has no slash at its end.
+    #[inline]
     pub(crate) fn matches(&self, method: &str, path: &str) -> bool {
+        path.ends_with(&self.ending) && self.matches_whole(method, path)
+    }
+
+    fn matches_whole(&self, method: &str, path: &str) -> bool {
         let mut actual = from_the_end(path);
         self.method.eq_ignore_ascii_case(method)
             && self
@@ -52,14 +61,12 @@ impl Route {
 }
 
 /// Clients that join URLs carelessly leave empty segments, which servers ignore.
-fn from_the_end(mut path: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        path = path.trim_end_matches('/');
-        let start = path.bytes().rposition(|byte| byte == b'/').map_or(0, |slash| slash + 1);
-        let segment;
-        (path, segment) = path.split_at(start);
-        (!segment.is_empty()).then_some(segment)
-    })
+fn from_the_end(path: &str) -> impl Iterator<Item = &str> {
+    let mut end = path.len();
+    let segments = memchr::memrchr_iter(b'/', path.as_bytes()).map(|slash| slash + 1).chain([0]);
+    segments
+        .map(move |start| &path[start..std::mem::replace(&mut end, start.saturating_sub(1))])
+        .filter(|text| !text.is_empty())
 }
 
 impl Segment {
@@ -112,7 +119,7 @@ mod tests {
     #[test]
     fn a_route_matches_whole_segments_at_the_end_of_a_path() {
         let route = Route::try_from("POST /models/{model}:run".to_owned()).unwrap();
-        assert!(route.matches("post", "//prefix/v1/models/a:b:run/"));
+        assert!(route.matches("post", "//prefix/v1/models/a:b:run"));
         assert_eq!(route.parameters("/models/a:b:run").collect::<Vec<_>>(), [("model", "a:b")]);
         for path in ["/mymodels/a:run", "/models/:run", "/models/a:run/more", "/a:run", ""] {
             assert!(!route.matches("POST", path), "{path}");

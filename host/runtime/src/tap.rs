@@ -6,7 +6,7 @@ use std::sync::Arc;
 use spantap_model::{Server, Sink, Text};
 
 use crate::config::Upstream;
-use crate::plugin::{self, Api, Plugin};
+use crate::plugin::{self, Api, Plugin, Routing};
 use crate::{Config, Exchange, Headers, LoadError, url};
 
 /// Starts an [`Exchange`] for each request that a plugin knows. Clones are cheap, and share the plugins.
@@ -55,12 +55,12 @@ impl Tap {
         path: &str,
         headers: &(impl Headers + ?Sized),
     ) -> Option<Exchange> {
-        let (matched, route) =
-            self.0.plugins.iter().enumerate().find_map(|(plugin, Plugin { manifest, .. })| {
-                manifest.apis.iter().enumerate().find_map(|(api, Api { routes, .. })| {
-                    Some((Match { plugin, api }, routes.iter().find(|route| route.matches(method, path))?))
-                })
-            })?;
+        let path = path.trim_end_matches('/');
+        let mut plugins = self.0.plugins.iter().enumerate();
+        let found =
+            plugins.find_map(|(position, plugin)| Some((position, plugin.manifest.route(method, path)?)));
+        let (plugin, Routing::Api(api, route)) = found? else { return None };
+        let matched = Match { plugin, api };
         let mut exchange = Exchange::new(self.clone(), matched, route.parameters(path), headers);
         exchange.set_server(server);
         Some(exchange)

@@ -1,5 +1,6 @@
 //! The two parts of a URL that telemetry may hold. Its user, password and query are dropped here.
 
+use memchr::{memchr, memchr2, memrchr};
 use spantap_model::{Server, Text};
 
 /// The longest name that DNS allows.
@@ -7,24 +8,18 @@ const MAX_HOST_BYTES: usize = 253;
 
 /// Splits an absolute URL, or a bare path, into its server and its path.
 pub(crate) fn split(url: &str) -> (Option<Server>, &str) {
-    let url = &url[..url.bytes().position(|byte| matches!(byte, b'?' | b'#')).unwrap_or(url.len())];
-    let Some((scheme, rest)) =
-        url.split_once(':').and_then(|(scheme, rest)| Some((scheme, rest.strip_prefix("//")?)))
-    else {
-        return (None, url);
-    };
-    if scheme.starts_with('/') {
-        return (None, url);
-    }
-    let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+    let url = &url[..memchr2(b'?', b'#', url.as_bytes()).unwrap_or(url.len())];
+    let (scheme, rest) = url.split_at(url.bytes().take_while(u8::is_ascii_alphabetic).count());
+    let Some(rest) = rest.strip_prefix("://") else { return (None, url) };
+    let (authority, path) = rest.split_at(memchr(b'/', rest.as_bytes()).unwrap_or(rest.len()));
     (server(scheme, authority), path)
 }
 
 pub(crate) fn server(scheme: &str, authority: &str) -> Option<Server> {
-    let host_and_port = authority.rsplit('@').next()?;
-    let (host, port) = match host_and_port.rsplit_once(':').filter(|(_, port)| !port.ends_with(']')) {
-        Some((host, port)) => (host, port.parse().ok()?),
-        None => (host_and_port, if scheme.eq_ignore_ascii_case("http") { 80 } else { 443 }),
+    let host = &authority[memrchr(b'@', authority.as_bytes()).map_or(0, |at| at + 1)..];
+    let (host, port) = match memrchr(b':', host.as_bytes()).filter(|_| !host.ends_with(']')) {
+        Some(colon) => (&host[..colon], host[colon + 1..].parse().ok()?),
+        None => (host, if scheme.eq_ignore_ascii_case("http") { 80 } else { 443 }),
     };
     let mut address = Text::from(host.trim_matches(['[', ']', '.']));
     address.make_ascii_lowercase();

@@ -28,7 +28,7 @@ enum Framing {
     /// Nothing but white space or a byte order mark has come. Content types are often wrong or
     /// missing, so the first other byte decides.
     Undecided,
-    Json(Projector),
+    Json(Box<Projector>),
     Events(Box<Stream>),
     /// Not readable, for a reason that has not been reported yet.
     Refused(Problem),
@@ -138,7 +138,7 @@ impl Framing {
 
     fn starting_with(byte: u8, plan: &Plan) -> Self {
         match byte {
-            b'{' | b'[' => Self::Json(Projector::default()),
+            b'{' | b'[' => Self::Json(Box::default()),
             // `data`, `event`, `id`, `retry`, or a comment.
             b'd' | b'e' | b'i' | b'r' | b':' if plan.events.is_some() => Self::Events(Box::default()),
             _ => Self::Refused(Problem::Malformed),
@@ -152,7 +152,7 @@ fn deliver(projector: &mut Projector, receiver: &mut impl Receiver) -> bool {
     if !projected.json.is_empty() {
         receiver.document(Document::Body(&projected.json));
     }
-    [projected.flaw, projected.loss].into_iter().flatten().for_each(|problem| receiver.problem(problem));
+    [projected.loss, projected.flaw].into_iter().flatten().for_each(|problem| receiver.problem(problem));
     projected.flaw.is_none()
 }
 

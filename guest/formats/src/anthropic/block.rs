@@ -2,10 +2,8 @@
 
 use std::borrow::Cow;
 
-use spantap_guest::loose::{Either, List, Object, Raw, Text};
-use spantap_guest::{Call, Media, Owner, Part};
-
-use crate::payload;
+use spantap_guest::loose::{Either, List, Raw, Text};
+use spantap_guest::{Call, Media, Owner, Part, payload};
 
 /// Content is a string, or a list of blocks.
 pub(super) type Content<'a> = Either<Text<'a>, List<Block<'a>>>;
@@ -20,7 +18,7 @@ payload! {
         input: Raw<'a>,
         tool_use_id: Text<'a>,
         content: Raw<'a>,
-        source: Object<Source<'a>>,
+        source: Source<'a>,
     }
 
     struct Source<'a> {
@@ -67,7 +65,7 @@ impl Block<'_> {
             return self.input.or(self.content).text();
         }
         // A client's result may hold images, which must not be exported as text.
-        let content: Content<'_> = self.content.parse();
+        let content: Content<'_> = self.content.read();
         let blocks = content.nested.iter().map(|block| match block.text.get() {
             Some(text) => text.to_owned(),
             None => format!("[{}]", &*block.r#type),

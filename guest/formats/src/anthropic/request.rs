@@ -1,10 +1,9 @@
 //! The request.
 
 use spantap_guest::loose::{Flag, List, Number, Object, Text, Texts};
-use spantap_guest::{Call, Json, Owner, Paths, Result, attribute};
+use spantap_guest::{Call, Json, Owner, Paths, Result, attribute, payload};
 
 use super::block::{self, Content};
-use crate::payload;
 use crate::tools::{self, Tool};
 
 payload! {
@@ -16,9 +15,9 @@ payload! {
         top_p: Number,
         top_k: Number,
         stop_sequences: Texts,
-        output_config: Object<OutputConfig<'a>>,
-        output_format: Object<Format<'a>>,
-        metadata: Object<Metadata<'a>>,
+        output_config: OutputConfig<'a>,
+        output_format: Format<'a>,
+        metadata: Metadata<'a>,
 
         system: Content<'a>,
         messages: List<Message<'a>>,
@@ -60,7 +59,7 @@ pub fn request_paths() -> Paths {
 
 /// Reads a request.
 pub fn read_request(call: &mut Call<'_>, body: Json<'_>) -> Result {
-    let request: Request<'_> = body.parse()?;
+    let request: Request<'_> = body.read()?;
     call.request_model(request.model.get());
     call.stream_requested(request.stream.is_set());
     call.attribute(attribute::MAX_TOKENS, request.max_tokens.integer());

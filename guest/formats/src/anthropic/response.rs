@@ -1,12 +1,11 @@
 //! The response: a message, or the events that build one.
 
 use spantap_guest::loose::{Number, Object, Text};
-use spantap_guest::{Call, FinishReason, Json, Owner, Part, Paths, Result};
+use spantap_guest::{Call, FinishReason, Json, Owner, Part, Paths, Result, payload};
 
 use super::block::{self, Block, Content};
 use super::usage::{self, Usage};
 use crate::error::{self, ErrorValue};
-use crate::payload;
 
 /// After the first output, these events add only content.
 pub const SKIP_EVENTS: [&str; 4] =
@@ -14,26 +13,25 @@ pub const SKIP_EVENTS: [&str; 4] =
 
 const OUTPUT: Owner = Owner::Output(0);
 
-// What only some events have is boxed: these structs are moved about for every one.
 payload! {
     struct Message<'a> {
         id: Text<'a>,
         model: Text<'a>,
         stop_reason: Text<'a>,
         stop_sequence: Text<'a>,
-        usage: Object<Usage<'a>>,
+        usage: Usage<'a>,
         content: Content<'a>,
-        error: Option<Box<ErrorValue<'a>>>,
+        error: ErrorValue<'a>,
     }
 
     struct Event<'a> {
         r#type: Text<'a>,
         index: Number,
         delta: Object<Delta<'a>>,
-        message: Option<Box<Object<Message<'a>>>>,
-        content_block: Option<Box<Object<Block<'a>>>>,
-        usage: Option<Box<Object<Usage<'a>>>>,
-        error: Option<Box<ErrorValue<'a>>>,
+        message: Option<Box<Message<'a>>>,
+        content_block: Option<Box<Block<'a>>>,
+        usage: Option<Box<Usage<'a>>>,
+        error: ErrorValue<'a>,
     }
 
     struct Delta<'a> {
@@ -72,17 +70,15 @@ pub fn read_response(call: &mut Call<'_>, body: Json<'_>) -> Result {
     if call.failed() {
         return error::read_body(call, body);
     }
-    let message: Message<'_> = body.parse()?;
+    let message: Message<'_> = body.read()?;
     message.report(call);
-    if let Some(error) = &message.error {
-        error::report(call, error);
-    }
+    error::report(call, &message.error);
     Ok(())
 }
 
 /// Reads an event of a stream.
 pub fn read_event(call: &mut Call<'_>, data: Json<'_>) -> Result {
-    let event: Event<'_> = data.parse()?;
+    let event: Event<'_> = data.read()?;
     let key = event.index.index().unwrap_or_default();
     if let Some(message) = &event.message {
         message.report(call);
@@ -96,9 +92,7 @@ pub fn read_event(call: &mut Call<'_>, data: Json<'_>) -> Result {
     if let Some(usage) = &event.usage {
         usage.report(call);
     }
-    if let Some(error) = &event.error {
-        error::report(call, error);
-    }
+    error::report(call, &event.error);
     if &*event.r#type == "message_stop" {
         call.end();
     }

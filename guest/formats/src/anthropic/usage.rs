@@ -1,9 +1,7 @@
 //! The `usage` object. In a stream each field is cumulative, and may come late or only once.
 
-use spantap_guest::loose::{List, Number, Object, Text};
-use spantap_guest::{Call, Paths, Placement, attribute, bucket};
-
-use crate::payload;
+use spantap_guest::loose::{List, Number, Text};
+use spantap_guest::{Call, Paths, Placement, attribute, bucket, payload};
 
 payload! {
     pub(super) struct Usage<'a> {
@@ -11,9 +9,9 @@ payload! {
         output_tokens: Number,
         cache_read_input_tokens: Number,
         cache_creation_input_tokens: Number,
-        cache_creation: Object<CacheCreation>,
-        output_tokens_details: Object<OutputDetails>,
-        server_tool_use: Object<ServerToolUse>,
+        cache_creation: CacheCreation,
+        output_tokens_details: OutputDetails,
+        server_tool_use: ServerToolUse,
         service_tier: Text<'a>,
         speed: Text<'a>,
         inference_geo: Text<'a>,

@@ -1,9 +1,7 @@
 //! A chat message. A stream's deltas have the same shape.
 
 use spantap_guest::loose::{Either, List, Number, Object, Raw, Text};
-use spantap_guest::{Call, Media, Owner, Part, Paths};
-
-use crate::payload;
+use spantap_guest::{Call, Media, Owner, Part, Paths, payload};
 
 payload! {
     /// A message, or a delta of one.
@@ -28,7 +26,7 @@ payload! {
         refusal: Text<'a>,
         /// Mistral's reasoning.
         thinking: Either<Text<'a>, List<Block<'a>>>,
-        image_url: Either<Text<'a>, Object<Link<'a>>>,
+        image_url: Either<Text<'a>, Link<'a>>,
         input_audio: Object<Audio<'a>>,
         file: Object<File<'a>>,
     }
@@ -64,8 +62,7 @@ payload! {
 
     struct Function<'a> {
         name: Text<'a>,
-        #[serde(alias = "input")]
-        arguments: Raw<'a>,
+        arguments as "arguments" | "input": Raw<'a>,
     }
 }
 

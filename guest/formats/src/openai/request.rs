@@ -1,10 +1,9 @@
 //! The request of a chat or text completion.
 
-use spantap_guest::loose::{Flag, List, Number, Object, Text, Texts};
-use spantap_guest::{Call, Json, Owner, Part, Paths, Result, attribute};
+use spantap_guest::loose::{Flag, List, Number, Text, Texts};
+use spantap_guest::{Call, Json, Owner, Part, Paths, Result, attribute, payload};
 
 use super::message::{self, Message};
-use crate::payload;
 use crate::tools::{self, Tool};
 
 payload! {
@@ -23,8 +22,8 @@ payload! {
         n: Number,
         stop: Texts,
         reasoning_effort: Text<'a>,
-        reasoning: Object<Reasoning<'a>>,
-        response_format: Object<Format<'a>>,
+        reasoning: Reasoning<'a>,
+        response_format: Format<'a>,
         service_tier: Text<'a>,
         user: Text<'a>,
         safety_identifier: Text<'a>,
@@ -56,7 +55,7 @@ pub fn request_paths() -> Paths {
 
 /// Reads a request.
 pub fn read_request(call: &mut Call<'_>, body: Json<'_>) -> Result {
-    let request: Request<'_> = body.parse()?;
+    let request: Request<'_> = body.read()?;
     call.request_model(request.model.get());
     call.stream_requested(request.stream.is_set());
     call.attribute(attribute::MAX_TOKENS, request.max_completion_tokens.or(request.max_tokens).integer());

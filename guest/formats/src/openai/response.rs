@@ -1,17 +1,15 @@
 //! The response to a chat or text completion, whole or in chunks.
 
 use spantap_guest::loose::{List, Number, Object, Raw, Text};
-use spantap_guest::{Call, FinishReason, Json, Owner, Part, Paths, Result, attribute};
+use spantap_guest::{Call, FinishReason, Json, Owner, Part, Paths, Result, attribute, payload};
 
 use super::message::{self, Message};
 use super::usage::{self, Usage};
 use crate::error::{self, ErrorValue};
-use crate::payload;
 
 /// After the first output, only chunks with one of these matter.
 pub const WAKE_KEYS: [&str; 3] = ["usage", "finish_reason", "error"];
 
-// What is rare is boxed, or left raw: these structs are moved about for every document.
 payload! {
     struct Completion<'a> {
         id: Text<'a>,
@@ -19,9 +17,9 @@ payload! {
         service_tier: Text<'a>,
         system_fingerprint: Text<'a>,
         choices: List<Choice<'a>>,
-        usage: Option<Box<Object<Usage>>>,
-        x_groq: Option<Box<Object<Groq<'a>>>>,
-        error: Option<Box<ErrorValue<'a>>>,
+        usage: Option<Box<Usage>>,
+        x_groq: Option<Box<Groq<'a>>>,
+        error: ErrorValue<'a>,
     }
 
     struct Choice<'a> {
@@ -29,10 +27,10 @@ payload! {
         finish_reason: Text<'a>,
         /// vLLM's word for the stop sequence that matched.
         stop_reason: Text<'a>,
-        error: Option<Box<ErrorValue<'a>>>,
+        error: ErrorValue<'a>,
         text: Text<'a>,
         message: Raw<'a>,
-        delta: Option<Box<Object<Message<'a>>>>,
+        delta: Option<Box<Message<'a>>>,
     }
 
     struct Groq<'a> {
@@ -78,18 +76,18 @@ pub fn read_chunk(call: &mut Call<'_>, chunk: Json<'_>) -> Result {
 }
 
 fn read(call: &mut Call<'_>, json: Json<'_>, is_chunk: bool) -> Result {
-    let completion: Completion<'_> = json.parse()?;
+    let completion: Completion<'_> = json.read()?;
     call.response_id(completion.id.get());
     call.response_model(completion.model.get());
     call.attribute(attribute::SERVICE_TIER, completion.service_tier.get());
     call.attribute(attribute::OPENAI_SYSTEM_FINGERPRINT, completion.system_fingerprint.get());
 
     let groq = completion.x_groq.as_deref().filter(|_| is_chunk);
-    let usage = completion.usage.as_deref().and_then(Object::get);
+    let usage = completion.usage.as_deref();
     if let Some(usage) = usage.or_else(|| groq?.usage.get()) {
         usage.report(call);
     }
-    for error in [completion.error.as_deref(), groq.map(|groq| &groq.error)].into_iter().flatten() {
+    for error in [Some(&completion.error), groq.map(|groq| &groq.error)].into_iter().flatten() {
         error::report(call, error);
     }
     for (position, choice) in (0..).zip(completion.choices.iter()) {
@@ -106,20 +104,20 @@ impl Choice<'_> {
             Some(delta) if is_chunk => delta.report(call, owner, true),
             _ if !is_chunk && !call.captures() => {}
             _ if !is_chunk && self.message.json().is_some() => {
-                self.message.parse::<Message<'_>>().report(call, owner, false);
+                self.message.read::<Message<'_>>().report(call, owner, false);
             }
             _ => call.append(owner, 0, Part::text(&self.text)),
         }
 
-        if let Some(error) = &self.error {
-            error::report(call, error);
-        }
-        if let Some(raw) = self.finish_reason.get() {
-            let reason = finish_reason(raw);
-            call.finish_at(index, reason, raw, self.stop_reason.get());
-            if reason == FinishReason::Error {
-                call.failure(None, None);
-            }
+        let has_error = self.error.nested.is_some();
+        let Some(raw) = self.finish_reason.get().or(has_error.then_some("error")) else { return };
+        let reason = finish_reason(raw);
+        call.finish_at(index, reason, raw, self.stop_reason.get());
+        // In a whole response, an error beside a choice's text spoils only that choice: clients get the
+        // response, and it is billed.
+        if reason == FinishReason::Error && (is_chunk || self.finish_reason.get().is_some()) {
+            error::report(call, &self.error);
+            call.failure(None, None);
         }
     }
 }

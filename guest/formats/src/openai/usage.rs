@@ -1,9 +1,7 @@
 //! The `usage` object of all of OpenAI's APIs.
 
 use spantap_guest::loose::{Either, Number, Object};
-use spantap_guest::{Call, Paths, Placement, bucket};
-
-use crate::payload;
+use spantap_guest::{Call, Paths, Placement, bucket, payload};
 
 /// xAI bills in ticks.
 const TICKS_PER_USD: f64 = 1e10;
@@ -16,8 +14,7 @@ payload! {
         completion_tokens: Number,
         output_tokens: Number,
         total_tokens: Number,
-        #[serde(alias = "input_token_details")]
-        input_tokens_details: Object<Details>,
+        input_tokens_details as "input_tokens_details" | "input_token_details": Object<Details>,
         prompt_tokens_details: Object<Details>,
         output_tokens_details: Object<Details>,
         completion_tokens_details: Object<Details>,
@@ -29,7 +26,7 @@ payload! {
         cache_creation_input_tokens: Number,
         reasoning_tokens: Number,
 
-        cost: Either<Number, Object<Cost>>,
+        cost: Either<Number, Cost>,
         cost_in_usd_ticks: Number,
     }
 
@@ -82,7 +79,7 @@ impl Usage {
         let placement = if is_outside { Placement::OutsideOutput } else { Placement::Inside };
 
         call.usage(bucket::OUTPUT_TOKENS, output.get());
-        call.usage_placed(bucket::REASONING_TOKENS, reasoning.get(), placement);
+        call.usage_placed(bucket::REASONING_TOKENS, reasoning.positive(), placement);
         call.usage(bucket::OUTPUT_TEXT_TOKENS, details.text_tokens.positive());
         call.usage(bucket::OUTPUT_IMAGE_TOKENS, details.image_tokens.positive());
         call.usage(bucket::OUTPUT_AUDIO_TOKENS, details.audio_tokens.positive());

@@ -1,9 +1,8 @@
 //! The events of a streamed response.
 
 use spantap_formats::error::{self, ErrorValue};
-use spantap_formats::payload;
-use spantap_guest::loose::{Number, Object, Text};
-use spantap_guest::{Call, Json, Owner, Part, Paths, Result};
+use spantap_guest::loose::{Number, Text};
+use spantap_guest::{Call, Json, Owner, Part, Paths, Result, payload};
 
 use super::FETCH;
 use super::item::{self, Item, REFUSAL};
@@ -31,9 +30,9 @@ payload! {
         r#type: Text<'a>,
         output_index: Number,
         delta: Text<'a>,
-        item: Option<Box<Object<Item<'a>>>>,
-        response: Option<Box<Object<Response<'a>>>>,
-        error: Option<Box<ErrorValue<'a>>>,
+        item: Option<Box<Item<'a>>>,
+        response: Option<Box<Response<'a>>>,
+        error: ErrorValue<'a>,
     }
 }
 
@@ -46,7 +45,7 @@ pub(super) fn paths() -> Paths {
 }
 
 pub(super) fn read(call: &mut Call<'_>, data: Json<'_>) -> Result {
-    let event: Event<'_> = data.parse()?;
+    let event: Event<'_> = data.read()?;
     let kind = event.r#type.strip_prefix("response.").unwrap_or(&event.r#type);
     if let Some(response) = &event.response {
         // The last event repeats the items, though not from every server, nor always in the same places.
@@ -59,9 +58,7 @@ pub(super) fn read(call: &mut Call<'_>, data: Json<'_>) -> Result {
         _ if call.api() == FETCH => {}
         _ => event.report_output(call, kind),
     }
-    if let Some(error) = &event.error {
-        error::report(call, error);
-    }
+    error::report(call, &event.error);
     Ok(())
 }
 

@@ -2,9 +2,8 @@
 
 use std::borrow::Cow;
 
-use spantap_formats::payload;
 use spantap_guest::loose::{Either, List, Raw, Text};
-use spantap_guest::{Call, Media, Owner, Part, Paths};
+use spantap_guest::{Call, Media, Owner, Part, Paths, payload};
 
 payload! {
     pub(super) struct Item<'a> {
@@ -18,11 +17,7 @@ payload! {
         content: Either<Text<'a>, List<Block<'a>>>,
         summary: List<Block<'a>>,
         encrypted_content: Text<'a>,
-        arguments: Raw<'a>,
-        input: Raw<'a>,
-        action: Raw<'a>,
-        operation: Raw<'a>,
-        code: Raw<'a>,
+        arguments as "arguments" | "input" | "action" | "operation" | "code": Raw<'a>,
         output: Raw<'a>,
         /// A generated image.
         result: Text<'a>,
@@ -113,11 +108,11 @@ impl Item<'_> {
                 call.replace(owner, key, Part::media("image", None, Media::Base64(&self.result)));
             }
             _ if self.is_client_call() => {
-                call.replace(owner, key, Part::tool_call(id, name, &self.arguments()))
+                call.replace(owner, key, Part::tool_call(id, name, &self.arguments.text()));
             }
             _ if self.is_result() => call.replace(owner, key, Part::tool_result(id, &self.result_text())),
             _ if tool.is_some() => {
-                call.replace(owner, key, Part::server_tool_call(id, name, &self.arguments()))
+                call.replace(owner, key, Part::server_tool_call(id, name, &self.arguments.text()));
             }
             kind => call.replace(owner, key, Part::other(&format!("openai.{kind}"), "")),
         }
@@ -140,14 +135,9 @@ impl Item<'_> {
         }
     }
 
-    /// Each kind of tool has its own word for them.
-    fn arguments(&self) -> Cow<'_, str> {
-        self.arguments.or(self.input).or(self.action).or(self.operation).or(self.code).text()
-    }
-
     /// A result may hold images, which must not be exported as text.
     fn result_text(&self) -> Cow<'_, str> {
-        let blocks: List<Block<'_>> = self.output.parse();
+        let blocks: List<Block<'_>> = self.output.read();
         if blocks.iter().any(|block| block.attachment().is_some()) {
             joined(&blocks, |block| block.text.get().unwrap_or(&block.r#type), "\n").into()
         } else {

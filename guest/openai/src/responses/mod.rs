@@ -14,7 +14,11 @@ pub(crate) const CREATE: &str = "responses";
 pub(crate) const FETCH: &str = "fetch-response";
 
 pub(crate) fn create_api() -> Api {
-    api(CREATE, "chat").post("/responses").post("/responses/compact").request(request::paths())
+    api(CREATE, "chat")
+        .post("/responses")
+        .post("/responses/compact")
+        .attribute("openai.api.type", "responses")
+        .request(request::paths())
 }
 
 /// A stored response repeats its usage each time that it is read, but is billed only once.
@@ -35,7 +39,7 @@ pub(crate) fn read(call: &mut Call<'_>, document: Document<'_>) -> Result {
         Document::PathParameter { name: "id", value } => call.response_id(value),
         Document::Request(body) => request::read(call, body)?,
         Document::Response(body) if call.failed() => error::read_body(call, body)?,
-        Document::Response(body) => body.parse::<Response<'_>>()?.report(call, true),
+        Document::Response(body) => body.read::<Response<'_>>()?.report(call, true),
         Document::Event { data, .. } => event::read(call, data)?,
         _ => {}
     }

@@ -1,9 +1,9 @@
 //! The request to create a response.
 
+use spantap_formats::openai;
 use spantap_formats::tools::{self, Tool};
-use spantap_formats::{openai, payload};
-use spantap_guest::loose::{Either, Flag, List, Number, Object, Text};
-use spantap_guest::{Call, Json, Owner, Part, Paths, Result, attribute};
+use spantap_guest::loose::{Either, Flag, List, Number, Text};
+use spantap_guest::{Call, Json, Owner, Part, Paths, Result, attribute, payload};
 
 use super::item::{self, Item};
 
@@ -15,10 +15,10 @@ payload! {
         temperature: Number,
         top_p: Number,
         previous_response_id: Text<'a>,
-        conversation: Either<Text<'a>, Object<Stored<'a>>>,
-        prompt: Object<Stored<'a>>,
-        reasoning: Object<Reasoning<'a>>,
-        text: Object<TextOptions<'a>>,
+        conversation: Either<Text<'a>, Stored<'a>>,
+        prompt: Stored<'a>,
+        reasoning: Reasoning<'a>,
+        text: TextOptions<'a>,
         service_tier: Text<'a>,
         user: Text<'a>,
         safety_identifier: Text<'a>,
@@ -38,7 +38,7 @@ payload! {
     }
 
     struct TextOptions<'a> {
-        format: Object<Format<'a>>,
+        format: Format<'a>,
     }
 
     struct Format<'a> {
@@ -56,10 +56,9 @@ pub(super) fn paths() -> Paths {
 }
 
 pub(super) fn read(call: &mut Call<'_>, body: Json<'_>) -> Result {
-    let request: Request<'_> = body.parse()?;
+    let request: Request<'_> = body.read()?;
     call.request_model(request.model.get());
     call.stream_requested(request.stream.is_set());
-    call.attribute(attribute::OPENAI_API_TYPE, Some("responses"));
     call.attribute(attribute::MAX_TOKENS, request.max_output_tokens.integer());
     call.attribute(attribute::TEMPERATURE, request.temperature.get());
     call.attribute(attribute::TOP_P, request.top_p.get());

@@ -2,9 +2,8 @@
 
 use spantap_formats::error::{self, ErrorValue};
 use spantap_formats::openai::usage::{self, Usage};
-use spantap_formats::payload;
-use spantap_guest::loose::{List, Object, Text};
-use spantap_guest::{Call, FinishReason, Owner, Paths, attribute};
+use spantap_guest::loose::{List, Text};
+use spantap_guest::{Call, FinishReason, Owner, Paths, attribute, payload};
 
 use super::FETCH;
 use super::item::{self, Item};
@@ -15,9 +14,9 @@ payload! {
         model: Text<'a>,
         status: Text<'a>,
         service_tier: Text<'a>,
-        incomplete_details: Object<Incomplete<'a>>,
-        error: Option<Box<ErrorValue<'a>>>,
-        usage: Option<Box<Object<Usage>>>,
+        incomplete_details: Incomplete<'a>,
+        error: ErrorValue<'a>,
+        usage: Option<Box<Usage>>,
         output: List<Item<'a>>,
     }
 
@@ -47,9 +46,7 @@ impl Response<'_> {
         if let Some(usage) = &self.usage {
             usage.report(call);
         }
-        if let Some(error) = &self.error {
-            error::report(call, error);
-        }
+        error::report(call, &self.error);
         if self.output.iter().any(Item::is_client_call) {
             call.tool_call_seen(0);
         }

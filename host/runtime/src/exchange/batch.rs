@@ -2,19 +2,20 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use crate::plugin::wit::{Document, Event, Pair};
 use crate::{Headers, headers};
 
 /// What is kept allocated between calls, which is enough for a small exchange.
-const RETAINED_BYTES: usize = 1 << 10;
-const RETAINED_ENTRIES: usize = 4;
+pub(super) const RETAINED_BYTES: usize = 1 << 10;
 /// A longer header is clipped.
 const MAX_HEADER_BYTES: usize = 1 << 10;
 
 #[derive(Debug, Default)]
 pub(super) struct Batch {
     text: String,
-    entries: Vec<Entry>,
+    entries: SmallVec<[Entry; 2]>,
 }
 
 #[derive(Debug)]
@@ -70,7 +71,7 @@ impl Batch {
         self.entries.last().is_some_and(|entry| matches!(entry.kind, Kind::Event | Kind::TextEvent))
     }
 
-    pub(super) fn documents(&self) -> Vec<Document<'_>> {
+    pub(super) fn documents(&self) -> SmallVec<[Document<'_>; 2]> {
         let document = |entry: &Entry| {
             let (name, data) = (&self.text[entry.name.clone()], &self.text[entry.data.clone()]);
             let (pair, event) =
@@ -91,7 +92,6 @@ impl Batch {
     pub(super) fn clear(&mut self) {
         self.text.clear();
         self.text.shrink_to(RETAINED_BYTES);
-        self.entries.clear();
-        self.entries.shrink_to(RETAINED_ENTRIES);
+        self.entries = SmallVec::new();
     }
 }

@@ -7,6 +7,7 @@ use spantap_wire::Problem;
 
 use super::Side;
 use super::batch::{Batch, Kind};
+use crate::names::{is_reserved, is_reserved_metric, is_word};
 use crate::plugin::Manifest;
 use crate::plugin::wit::{self, Fact};
 
@@ -24,12 +25,6 @@ pub(super) const MAX_CHOICES: u32 = u128::BITS;
 /// More than any call consumes or costs, and little enough that sums stay exact.
 const MAX_AMOUNT: f64 = 1e12;
 
-/// What the host itself says, of a span or in a metric. A plugin may set only [`OPEN_PREFIX`] below these.
-const RESERVED: [&str; 7] =
-    ["spantap.", "gen_ai.usage.", "error.", "server.", "relay.", "http.response.", "otel."];
-const OPEN_PREFIX: &str = "spantap.pricing.";
-const RESERVED_METRICS: [&str; 3] = ["spantap.", "gen_ai.", "relay."];
-
 /// An observation in the making, with what is needed only until it is concluded.
 pub(super) struct Record {
     pub(super) observation: Observation,
@@ -43,12 +38,6 @@ pub(super) struct Record {
     is_model_from_path: bool,
     /// The attributes that the embedder set.
     pinned: Vec<Text>,
-}
-
-/// Whether `text` is a short name, and so cannot be a sentence that quotes a prompt.
-pub(crate) fn is_word(text: &str) -> bool {
-    (1..=64).contains(&text.len())
-        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.:/-".contains(&byte))
 }
 
 impl Record {
@@ -66,7 +55,7 @@ impl Record {
     }
 
     pub(super) fn set_path_model(&mut self, model: &str) {
-        self.observation.request_model = Some(clip(model.to_owned(), MAX_LABEL_BYTES));
+        self.observation.request_model = Some(clip(model, MAX_LABEL_BYTES));
         self.is_model_from_path = true;
     }
 
@@ -94,14 +83,25 @@ impl Record {
         self.observation.mark(gap);
     }
 
-    /// `batch` holds the documents that the fact came from.
-    pub(super) fn merge(&mut self, fact: Fact, manifest: &Manifest, batch: &Batch) {
-        if self.try_merge(fact, manifest, batch).is_none() {
+    /// `batch` holds the documents that the report is about.
+    pub(super) fn merge(&mut self, report: &wit::Report, manifest: &Manifest, batch: &Batch) {
+        let mut is_refused = false;
+        for fact in &report.facts {
+            is_refused |= self.merge_fact(fact, manifest, batch).is_none();
+        }
+        let samples = &mut self.observation.samples;
+        for sample in &report.samples {
+            let sample = checked_sample(sample, manifest).filter(|_| samples.len() < MAX_SAMPLES);
+            is_refused |= sample.is_none();
+            samples.extend(sample);
+        }
+        if is_refused {
             self.observation.mark(Gap::FactsRefused);
         }
     }
 
-    fn try_merge(&mut self, fact: Fact, manifest: &Manifest, batch: &Batch) -> Option<()> {
+    /// `None` if the fact is refused.
+    fn merge_fact(&mut self, fact: &Fact, manifest: &Manifest, batch: &Batch) -> Option<()> {
         let observation = &mut self.observation;
         match fact {
             Fact::RequestModel(model) => {
@@ -113,7 +113,7 @@ impl Record {
             Fact::ResponseModel(model) => keep_first(&mut observation.response_model, model),
             Fact::ResponseId(id) => keep_first(&mut observation.response_id, id),
             Fact::Operation(operation) => {
-                observation.operation = is_word(&operation).then(|| operation.into())?
+                observation.operation = is_word(operation).then(|| operation.into())?
             }
             Fact::SpanName(name) => observation.custom_name = Some(clip(name, MAX_LABEL_BYTES)),
             Fact::StreamRequested => observation.streaming = true,
@@ -128,25 +128,21 @@ impl Record {
             }
             Fact::Usage(usage) => set_usage(&mut observation.usage, usage, manifest)?,
             Fact::ResetUsage => observation.usage = Usage::default(),
-            Fact::BilledUsd(cost) => observation.billed_usd = Some(checked_amount(cost)?),
+            Fact::BilledUsd(cost) => observation.billed_usd = Some(checked_amount(*cost)?),
             // A whole body has no first token to time.
             Fact::Output => self.has_output |= batch.ends_in_event(),
-            Fact::ToolCallSeen(choice) => self.calls_tools |= 1_u128.checked_shl(choice)?,
+            Fact::ToolCallSeen(choice) => self.calls_tools |= 1_u128.checked_shl(*choice)?,
             Fact::Finish(finish) => set_choice(&mut observation.choices, finish)?,
             Fact::End => self.has_terminal_event = true,
             Fact::Failure(wit::Failure { code, .. }) => {
-                self.failure.get_or_insert_with(|| (code.filter(|code| is_word(code)).map(Text::from), None));
-            }
-            Fact::Message(_) | Fact::Part(_) => {}
-            Fact::Sample(sample) => {
-                let sample =
-                    checked_sample(sample, manifest).filter(|_| observation.samples.len() < MAX_SAMPLES)?;
-                observation.samples.push(sample);
+                self.failure.get_or_insert_with(|| {
+                    (code.as_deref().filter(|code| is_word(code)).map(Text::from), None)
+                });
             }
             Fact::Remember(memory) => {
-                self.memory = Some(Some(memory).filter(|memory| memory.len() <= MAX_MEMORY_BYTES)?)
+                self.memory = Some((memory.len() <= MAX_MEMORY_BYTES).then(|| memory.clone())?)
             }
-            Fact::Unreadable(position) => match batch.kind_at(position as usize)? {
+            Fact::Unreadable(position) => match batch.kind_at(*position as usize)? {
                 Kind::PathParameter | Kind::RequestHeader | Kind::Request => {
                     self.note(Side::Request, Problem::Malformed)
                 }
@@ -157,52 +153,49 @@ impl Record {
     }
 }
 
-fn keep_first(slot: &mut Option<Text>, text: String) {
+fn keep_first(slot: &mut Option<Text>, text: &str) {
     if slot.is_none() && !text.is_empty() {
         *slot = Some(clip(text, MAX_LABEL_BYTES));
     }
 }
 
-fn clip(text: String, most: usize) -> Text {
-    // Copying, unlike truncating, gives back the memory.
-    if text.len() <= most { text.into() } else { text[..text.floor_char_boundary(most)].into() }
+fn clip(text: &str, most: usize) -> Text {
+    text[..text.floor_char_boundary(most)].into()
 }
 
 fn checked_amount(amount: f64) -> Option<f64> {
     (0.0..=MAX_AMOUNT).contains(&amount).then_some(amount)
 }
 
-/// The manifest's names were checked when it was loaded.
-fn resolve(name: wit::Name, manifest: &Manifest) -> Option<Text> {
+#[inline(always)]
+fn resolve(name: &wit::Name, manifest: &Manifest) -> Option<Text> {
     match name {
-        wit::Name::Listed(position) => manifest.names.get(position as usize).cloned(),
-        wit::Name::Spelled(name) => is_word(&name).then(|| name.into()),
+        wit::Name::Listed(position) => manifest.names.get(*position as usize).cloned(),
+        wit::Name::Spelled(name) => (is_word(name) && !is_reserved(name)).then(|| name.into()),
     }
 }
 
+#[inline(always)]
 fn checked_attribute(
-    attribute: wit::Attribute,
+    attribute: &wit::Attribute,
     manifest: &Manifest,
     text_bytes: usize,
 ) -> Option<(Text, Value)> {
-    let name = resolve(attribute.name, manifest)?;
-    if RESERVED.iter().any(|prefix| name.starts_with(prefix)) && !name.starts_with(OPEN_PREFIX) {
-        return None;
-    }
-    let value = match attribute.value {
-        wit::Value::Boolean(value) => Value::Bool(value),
-        wit::Value::Integer(value) => Value::Int(value),
-        wit::Value::Double(value) => Value::Double(Some(value).filter(|value| value.is_finite())?),
+    let name = resolve(&attribute.name, manifest)?;
+    let value = match &attribute.value {
+        wit::Value::Boolean(value) => Value::Bool(*value),
+        wit::Value::Integer(value) => Value::Int(*value),
+        wit::Value::Double(value) => Value::Double(Some(*value).filter(|value| value.is_finite())?),
         wit::Value::Text(text) => Value::Text(clip(text, text_bytes)),
-        wit::Value::Texts(texts) => Value::Texts(
-            texts.into_iter().take(MAX_LIST_ITEMS).map(|text| clip(text, MAX_LABEL_BYTES)).collect(),
-        ),
+        wit::Value::Texts(texts) => {
+            Value::Texts(texts.iter().take(MAX_LIST_ITEMS).map(|text| clip(text, MAX_LABEL_BYTES)).collect())
+        }
     };
     Some((name, value))
 }
 
-fn set_usage(usage: &mut Usage, reported: wit::Usage, manifest: &Manifest) -> Option<()> {
-    let (bucket, amount) = (resolve(reported.bucket, manifest)?, checked_amount(reported.amount)?);
+fn set_usage(usage: &mut Usage, reported: &wit::Usage, manifest: &Manifest) -> Option<()> {
+    let (bucket, amount) = (resolve(&reported.bucket, manifest)?, checked_amount(reported.amount)?);
     let placement = match reported.placement {
         wit::Placement::Inside => Placement::Inside,
         wit::Placement::OutsideInput => Placement::OutsideInput,
@@ -212,7 +205,7 @@ fn set_usage(usage: &mut Usage, reported: wit::Usage, manifest: &Manifest) -> Op
         .then(|| usage.set(bucket, amount, placement))
 }
 
-fn set_choice(choices: &mut Vec<Choice>, finish: wit::Finish) -> Option<()> {
+fn set_choice(choices: &mut Vec<Choice>, finish: &wit::Finish) -> Option<()> {
     let choice = Choice {
         index: Some(finish.choice).filter(|index| *index < MAX_CHOICES)?,
         finish_reason: match finish.reason {
@@ -224,8 +217,8 @@ fn set_choice(choices: &mut Vec<Choice>, finish: wit::Finish) -> Option<()> {
             wit::FinishReason::Error => FinishReason::Error,
             wit::FinishReason::Other => FinishReason::Other,
         },
-        raw_finish_reason: Some(clip(finish.raw, MAX_LABEL_BYTES)),
-        stop_sequence: finish.stop_sequence.map(|text| clip(text, MAX_LABEL_BYTES)),
+        raw_finish_reason: Some(clip(&finish.raw, MAX_LABEL_BYTES)),
+        stop_sequence: finish.stop_sequence.as_deref().map(|text| clip(text, MAX_LABEL_BYTES)),
     };
     match choices.binary_search_by_key(&choice.index, |known| known.index) {
         Ok(position) => choices[position] = choice,
@@ -234,13 +227,12 @@ fn set_choice(choices: &mut Vec<Choice>, finish: wit::Finish) -> Option<()> {
     Some(())
 }
 
-fn checked_sample(sample: wit::Sample, manifest: &Manifest) -> Option<Sample> {
-    let is_reserved = RESERVED_METRICS.iter().any(|prefix| sample.name.starts_with(prefix));
-    if is_reserved || !is_word(&sample.name) || sample.labels.len() > MAX_SAMPLE_LABELS {
+fn checked_sample(sample: &wit::Sample, manifest: &Manifest) -> Option<Sample> {
+    if is_reserved_metric(&sample.name) || !is_word(&sample.name) || sample.labels.len() > MAX_SAMPLE_LABELS {
         return None;
     }
     let mut labels = Attributes::default();
-    for label in sample.labels {
+    for label in &sample.labels {
         let (name, value) = checked_attribute(label, manifest, MAX_LABEL_BYTES)?;
         labels.set(name, value);
     }
@@ -250,8 +242,8 @@ fn checked_sample(sample: wit::Sample, manifest: &Manifest) -> Option<Sample> {
     };
     Some(Sample {
         kind,
-        name: sample.name.into(),
-        unit: clip(sample.unit, 32),
+        name: sample.name.as_str().into(),
+        unit: clip(&sample.unit, 32),
         value: checked_amount(sample.value)?,
         labels,
     })

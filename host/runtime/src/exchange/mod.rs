@@ -20,7 +20,6 @@ use batch::Kind;
 use clock::Clock;
 pub use ending::End;
 use ending::Progress;
-pub(crate) use merge::is_word;
 use session::Session;
 
 /// The longest `tracestate` that W3C Trace Context asks to be passed on.
@@ -36,7 +35,8 @@ const MAX_TRACE_STATE_BYTES: usize = 512;
 pub struct Exchange {
     tap: Tap,
     matched: Match,
-    session: Session,
+    /// Boxed, so that an exchange is cheap to move and to keep in a future.
+    session: Box<Session>,
     request: BodyReader,
     response: Option<BodyReader>,
     /// How much of the response's `Content-Length` is still to come.
@@ -61,11 +61,13 @@ impl Exchange {
         headers: &(impl Headers + ?Sized),
     ) -> Self {
         let (plugin, api) = tap.plugin(matched);
-        let mut session = Session::new(Observation::new(SpanContext::random(), SystemTime::now()));
+        let mut session = Box::new(Session::new(Observation::new(SpanContext::random(), SystemTime::now())));
         let observation = &mut session.record.observation;
         observation.plugin = plugin.manifest.name.clone();
         observation.provider = plugin.manifest.provider.clone();
         observation.operation = api.operation.clone();
+
+        api.attributes.iter().for_each(|(name, value)| observation.attributes.set(name.clone(), value));
 
         for (name, value) in parameters {
             let value = percent_decode_str(value).decode_utf8_lossy();

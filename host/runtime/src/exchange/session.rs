@@ -6,7 +6,7 @@ use spantap_model::{Gap, Observation};
 use spantap_wire::{Document, Problem, Receiver};
 
 use super::Side;
-use super::batch::{Batch, Kind};
+use super::batch::{Batch, Kind, RETAINED_BYTES};
 use super::clock::Clock;
 use super::merge::Record;
 use crate::plugin::{Plugin, wit};
@@ -29,7 +29,8 @@ pub(super) struct Feed<'a> {
     plugin: &'a Plugin,
     matched: Match,
     side: Side,
-    has_documents: bool,
+    /// The batch is to be sent by the end of this chunk.
+    is_due: bool,
 }
 
 impl Session {
@@ -53,9 +54,9 @@ impl Session {
         if self.record.observation.fault.is_some() {
             return;
         }
-        let mut feed = Feed { session: self, plugin, matched, side, has_documents: false };
+        let mut feed = Feed { session: self, plugin, matched, side, is_due: false };
         run(&mut feed);
-        if feed.has_documents {
+        if feed.is_due {
             self.flush(plugin, matched);
         }
     }
@@ -75,15 +76,15 @@ impl Session {
             capture: false,
             memory: record.memory.as_deref(),
         };
-        let facts = match plugin.read(context, &batch.documents(), batch.bytes()) {
-            Ok(facts) => facts,
+        let report = match plugin.read(context, &batch.documents(), batch.bytes()) {
+            Ok(report) => report,
             Err(fault) => {
                 record.observation.fault = Some(fault);
                 return record.observation.mark(Gap::PluginFault);
             }
         };
         let had_output = record.has_output;
-        facts.into_iter().for_each(|fact| record.merge(fact, &plugin.manifest, batch));
+        record.merge(&report, &plugin.manifest, batch);
         if record.has_output && !had_output {
             record.observation.timing.first_output = clock.elapsed();
         }
@@ -104,9 +105,10 @@ impl Receiver for Feed<'_> {
         };
         let session = &mut *self.session;
         session.batch.push(kind, name, data);
-        self.has_documents = true;
+        // A small request waits for the response, since one call costs less than two.
+        self.is_due |= kind != Kind::Request || session.batch.bytes() > RETAINED_BYTES;
         // Until the first output, each answer decides whether the next event is needed.
-        if !session.record.has_output || session.batch.bytes() >= BATCH_BYTES {
+        if self.is_due && (!session.record.has_output || session.batch.bytes() >= BATCH_BYTES) {
             session.flush(self.plugin, self.matched);
         }
     }

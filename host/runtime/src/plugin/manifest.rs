@@ -6,6 +6,7 @@ use spantap_wire::{EventPlan, Paths, Plan, Projection, Wake, WakeList};
 
 use crate::config::{Config, Upstream};
 use crate::headers::is_credential;
+use crate::names::{intern, is_reserved, is_word};
 use crate::pattern::{HostPattern, Route};
 
 pub(crate) struct Manifest {
@@ -13,6 +14,7 @@ pub(crate) struct Manifest {
     pub(crate) provider: Text,
     pub(crate) hosts: Vec<(HostPattern, Text)>,
     pub(crate) upstreams: Vec<(String, Upstream)>,
+    pub(crate) ignore: Vec<Route>,
     pub(crate) names: Vec<Text>,
     pub(crate) apis: Vec<Api>,
 }
@@ -20,6 +22,7 @@ pub(crate) struct Manifest {
 pub(crate) struct Api {
     pub(crate) operation: Text,
     pub(crate) routes: Vec<Route>,
+    pub(crate) attributes: Vec<(Text, Text)>,
     pub(crate) request: Plan,
     pub(crate) response: Plan,
     pub(crate) request_headers: Vec<String>,
@@ -39,6 +42,8 @@ struct Declared {
     #[serde(default)]
     upstreams: Vec<(String, Upstream)>,
     #[serde(default)]
+    ignore: Vec<Route>,
+    #[serde(default)]
     names: Vec<String>,
     apis: Vec<DeclaredApi>,
 }
@@ -50,6 +55,8 @@ struct DeclaredApi {
     _name: String,
     operation: String,
     routes: Vec<Route>,
+    #[serde(default)]
+    attributes: Vec<(String, String)>,
     #[serde(default)]
     request: Paths,
     #[serde(default)]
@@ -66,7 +73,23 @@ struct DeclaredApi {
     reports_usage: Option<bool>,
 }
 
+/// What a plugin makes of a request.
+pub(crate) enum Routing<'a> {
+    Ignored,
+    /// The position of an API, and its route that matched.
+    Api(usize, &'a Route),
+}
+
 impl Manifest {
+    pub(crate) fn route(&self, method: &str, path: &str) -> Option<Routing<'_>> {
+        let matches = |route: &&Route| route.matches(method, path);
+        let mut apis = self.apis.iter().enumerate();
+        let of_api = || {
+            apis.find_map(|(position, api)| Some(Routing::Api(position, api.routes.iter().find(matches)?)))
+        };
+        self.ignore.iter().find(matches).map(|_| Routing::Ignored).or_else(of_api)
+    }
+
     pub(super) fn parse(json: &str, config: &Config) -> Result<Self, String> {
         let declared: Declared =
             serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(json))
@@ -77,7 +100,8 @@ impl Manifest {
             provider: word(declared.provider.as_ref().unwrap_or(&declared.name))?,
             hosts: declared.hosts.into_iter().map(host).collect::<Result<_, String>>()?,
             upstreams: declared.upstreams,
-            names: declared.names.iter().map(|name| word(name)).collect::<Result<_, _>>()?,
+            ignore: declared.ignore,
+            names: declared.names.iter().map(|name| listed(name)).collect::<Result<_, _>>()?,
             apis: declared.apis.into_iter().map(|api| api.compile(config)).collect::<Result<_, _>>()?,
         })
     }
@@ -89,8 +113,11 @@ impl DeclaredApi {
             spantap_wire::Limits { document_bytes: config.limits.document_bytes as usize, text_bytes: None };
         let whole = Paths { fields: vec![String::new()], ..Paths::default() };
         let project = |paths: &Paths| {
-            let paths = if config.checks.whole_documents { &whole } else { paths };
-            Projection::new(paths, limits).map_err(|error| error.to_string())
+            let declared = Projection::new(paths, limits).map_err(|error| error.to_string())?;
+            let is_widened = config.checks.whole_documents && !declared.is_empty();
+            Ok::<_, String>(
+                is_widened.then(|| Projection::new(&whole, limits).ok()).flatten().unwrap_or(declared),
+            )
         };
         let events = EventPlan {
             projection: project(self.event.as_ref().unwrap_or(&self.response))?,
@@ -100,6 +127,11 @@ impl DeclaredApi {
         Ok(Api {
             operation: word(&self.operation)?,
             routes: self.routes,
+            attributes: self
+                .attributes
+                .iter()
+                .map(|(name, value)| Ok((listed(name)?, word(value)?)))
+                .collect::<Result<_, String>>()?,
             request: Plan { body: project(&self.request)?, events: None },
             response: Plan { body: project(&self.response)?, events: Some(events) },
             request_headers: readable_headers(&self.request_headers)?,
@@ -111,7 +143,15 @@ impl DeclaredApi {
 
 fn word(text: &str) -> Result<Text, String> {
     let problem = || format!("{text:.80?} is not a name: use 1 to 64 letters, digits and `_.:/-`");
-    crate::exchange::is_word(text).then(|| text.into()).ok_or_else(problem)
+    is_word(text).then(|| text.into()).ok_or_else(problem)
+}
+
+/// The name of an attribute or a bucket, checked once so that no call need do it.
+fn listed(name: &str) -> Result<Text, String> {
+    if is_reserved(name) {
+        return Err(format!("only the host may set {name:.80?}"));
+    }
+    word(name).map(|name| intern(&name))
 }
 
 fn readable_headers(names: &[String]) -> Result<Vec<String>, String> {

@@ -11,7 +11,7 @@ use spantap_model::Fault;
 
 pub use error::{LoadError, PluginError};
 pub(crate) use load::load_all;
-pub(crate) use manifest::{Api, Manifest};
+pub(crate) use manifest::{Api, Manifest, Routing};
 use pool::Pool;
 use sandbox::{Instance, Template};
 
@@ -42,15 +42,15 @@ impl Plugin {
         context: wit::Context<'_>,
         documents: &[wit::Document<'_>],
         bytes: usize,
-    ) -> Result<Vec<wit::Fact>, Fault> {
+    ) -> Result<wit::Report, Fault> {
         let call = || {
             let mut instance = self.pool.take().map_or_else(|| self.template.instantiate(), Ok)?;
-            let facts = instance.read(&self.template, context, documents, bytes)?;
+            let report = instance.read(&self.template, context, documents, bytes)?;
             // After a trap the instance is unusable, and is dropped with the error.
             if !instance.has_grown() {
                 self.pool.give(instance);
             }
-            Ok(facts)
+            Ok(report)
         };
         call().map_err(|failure: sandbox::Failure| {
             self.template.log.fault(&failure);

@@ -120,7 +120,7 @@ impl Instance {
         context: wit::Context<'_>,
         documents: &[wit::Document<'_>],
         bytes: usize,
-    ) -> Result<Vec<wit::Fact>, Failure> {
+    ) -> Result<wit::Report, Failure> {
         let Running { store, exports, .. } = &mut *self.0;
         let Limits { fuel, fuel_per_byte, .. } = template.limits;
         store.data_mut().log_calls = 0;

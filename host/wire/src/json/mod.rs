@@ -1,5 +1,6 @@
 //! Incremental JSON projection: keeping the declared paths of a document as its bytes pass.
 
+mod input;
 mod output;
 mod projection;
 mod projector;
@@ -9,6 +10,7 @@ mod text;
 pub use projection::{PathError, Paths, Projection};
 pub(crate) use projector::Projector;
 
+/// Control characters have no other meaning between tokens, so one comparison will do.
 pub(crate) fn is_whitespace(byte: u8) -> bool {
-    matches!(byte, b' ' | b'\n' | b'\r' | b'\t')
+    byte <= b' '
 }

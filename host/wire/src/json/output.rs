@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::io::Write;
 
+use super::input::Token;
 use super::projection::{NodeId, Projection, Treatment};
 use super::text;
 use crate::PLACEHOLDER;
@@ -30,7 +31,7 @@ pub(super) struct Container {
     pub(super) node: NodeId,
     pub(super) is_array: bool,
     /// For an array that keeps only its last items, the index in `items` of its first.
-    first_item: Option<usize>,
+    first_item: Option<u32>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -58,22 +59,22 @@ impl Output {
         (self.entry_start, self.kept, self.clipped, self.overflowed) = (0, None, false, false);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn innermost(&self) -> Option<Container> {
         self.open.last().copied()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn depth(&self) -> usize {
         self.open.len()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write(&mut self, bytes: &[u8]) {
         self.json.extend_from_slice(bytes);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_member(&mut self, raw_key: &[u8]) {
         self.begin_entry();
         self.write(b"\"");
@@ -81,7 +82,28 @@ impl Output {
         self.write(b"\":");
     }
 
-    #[inline]
+    /// Writes a whole member, unless it comes near a limit.
+    #[inline(always)]
+    pub(super) fn plain_member(&mut self, key: Token<'_>, value: Token<'_>, projection: &Projection) -> bool {
+        let fits = self.json.len() + ",:".len() + key.len + value.len <= self.ceiling(projection);
+        if fits {
+            self.begin_entry();
+            self.write_token(key);
+            self.json.push(b':');
+            self.write_token(value);
+            self.entry_start = self.json.len();
+        }
+        fits
+    }
+
+    #[inline(always)]
+    fn write_token(&mut self, token: Token<'_>) {
+        let end = self.json.len() + token.len;
+        self.write(token.window);
+        self.json.truncate(end);
+    }
+
+    #[inline(always)]
     pub(super) fn begin_item(&mut self, array: Container, projection: &Projection) {
         // Trimming only at twice the limit keeps the cost of moving bytes linear.
         self.trim(array, 2 * projection.array_bytes, projection.array_bytes);
@@ -91,7 +113,7 @@ impl Output {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn begin_entry(&mut self) {
         self.entry_start = self.json.len();
         if !matches!(self.json.last(), Some(b'{' | b'[')) {
@@ -99,7 +121,7 @@ impl Output {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_value(&mut self, treatment: Treatment) {
         if self.kept.is_none() && treatment != Treatment::Mask && !self.open.is_empty() {
             let (start, depth, items) = (self.json.len(), self.open.len(), self.items.len());
@@ -108,7 +130,7 @@ impl Output {
     }
 
     /// Ends a value, and returns how many containers of the input to skip because it did not fit.
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_value(&mut self, projection: &Projection) -> usize {
         let abandoned = if self.json.len() > self.ceiling(projection) { self.abandon(projection) } else { 0 };
         if self.kept.is_some_and(|kept| kept.depth == self.open.len()) {
@@ -119,7 +141,7 @@ impl Output {
     }
 
     /// Content has a lower ceiling than fields, so that it never crowds them out.
-    #[inline]
+    #[inline(always)]
     fn ceiling(&self, projection: &Projection) -> usize {
         match self.kept {
             Some(Kept { is_content: true, .. }) => projection.content_bytes,
@@ -149,29 +171,33 @@ impl Output {
         *(if is_content { &mut self.clipped } else { &mut self.overflowed }) = true;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn open(&mut self, node: NodeId, is_array: bool, treatment: Treatment) {
         let keeps_tail = is_array && matches!(treatment, Treatment::Clip { .. });
-        self.open.push(Container { node, is_array, first_item: keeps_tail.then_some(self.items.len()) });
+        self.open.push(Container {
+            node,
+            is_array,
+            first_item: keeps_tail.then_some(self.items.len() as u32),
+        });
         self.json.reserve(TYPICAL_BYTES.saturating_sub(self.json.len()));
         self.write(if is_array { b"[" } else { b"{" });
         self.entry_start = self.json.len();
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn close(&mut self, projection: &Projection) {
         let Some(container) = self.open.pop() else { return };
         if let Some(first) = container.first_item {
             self.trim(container, projection.array_bytes, projection.array_bytes);
-            self.items.truncate(first);
+            self.items.truncate(first as usize);
         }
         self.write(if container.is_array { b"]" } else { b"}" });
     }
 
     /// If the array is longer than `threshold`, drops its first items until it is within `target`.
-    #[inline]
+    #[inline(always)]
     fn trim(&mut self, array: Container, threshold: usize, target: usize) {
-        let Some(first) = array.first_item else { return };
+        let Some(first) = array.first_item.map(|first| first as usize) else { return };
         let (starts, end) = (&self.items[first..], self.json.len());
         if starts.len() < 2 || end - starts[0] <= threshold {
             return;
@@ -184,13 +210,13 @@ impl Output {
         self.clipped = true;
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn begin_text(&mut self, treatment: Treatment) -> Text {
         self.write(b"\"");
         Text { treatment, len: 0 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_text(&mut self, text: &mut Text, raw: &[u8], projection: &Projection) {
         match text.treatment {
             Treatment::Keep => self.write_bounded(raw, projection),
@@ -204,13 +230,13 @@ impl Output {
     }
 
     /// Writes no more than it takes for [`Self::end_value`] to see that the value is too large.
-    #[inline]
+    #[inline(always)]
     pub(super) fn write_bounded(&mut self, raw: &[u8], projection: &Projection) {
         let room = (self.ceiling(projection) + 1).saturating_sub(self.json.len());
         self.write(&raw[..raw.len().min(room)]);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn end_text(&mut self, text: Text) {
         match text.treatment {
             Treatment::Mask if text.len > 0 => self.write(PLACEHOLDER.as_bytes()),
@@ -244,7 +270,7 @@ impl Output {
     /// The document, as text that a strict parser accepts.
     pub(super) fn finish(&mut self) -> Cow<'_, str> {
         text::mend_surrogates(&mut self.json);
-        // `from_utf8` is several times faster than `from_utf8_lossy` on valid text.
-        str::from_utf8(&self.json).map_or_else(|_| String::from_utf8_lossy(&self.json), Cow::Borrowed)
+        simdutf8::basic::from_utf8(&self.json)
+            .map_or_else(|_| String::from_utf8_lossy(&self.json), Cow::Borrowed)
     }
 }

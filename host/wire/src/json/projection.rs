@@ -56,9 +56,12 @@ pub(super) struct NodeId(u32);
 pub(super) struct Node {
     pub(super) treatment: Treatment,
     pub(super) items: Option<NodeId>,
-    members: Vec<(Box<[u8]>, Option<NodeId>)>,
+    /// Indexed by the length of their keys, which leaves few to compare.
+    members: Vec<Vec<Member>>,
     other_members: Option<NodeId>,
 }
+
+type Member = (Box<[u8]>, Option<NodeId>);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Treatment {
@@ -68,15 +71,29 @@ pub(super) enum Treatment {
 }
 
 impl Node {
-    #[inline]
+    #[inline(always)]
     pub(super) fn member(&self, key: &[u8]) -> Option<NodeId> {
-        // Comparing the first byte inline saves most calls to `memcmp`.
-        let is_key = |name: &[u8]| name.len() == key.len() && name.first() == key.first() && name == key;
-        self.members.iter().find(|(name, _)| is_key(name)).map_or(self.other_members, |(_, node)| *node)
+        let candidates = self.members.get(key.len()).map_or(&[][..], Vec::as_slice);
+        candidates.iter().find(|(name, _)| is_same(name, key)).map_or(self.other_members, |(_, node)| *node)
     }
 
     pub(super) fn has_members(&self) -> bool {
         !self.members.is_empty() || self.other_members.is_some()
+    }
+}
+
+/// Compares keys of one length. Most are short enough for two overlapping loads, which beat a call.
+#[inline(always)]
+fn is_same(a: &[u8], b: &[u8]) -> bool {
+    #[inline(always)]
+    fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
+        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
+    }
+    match b.len() {
+        4..8 => ends_match::<4>(a, b),
+        8..16 => ends_match::<8>(a, b),
+        16..32 => ends_match::<16>(a, b),
+        _ => a == b,
     }
 }
 
@@ -126,10 +143,14 @@ impl Projection {
         let below = treatment.filter(|treatment| *treatment != Treatment::Mask);
         let rest = below.map(|treatment| self.add_uniform(treatment));
         let items = declared.items.as_ref().map_or(rest, |items| self.add(items, below));
-        let members: Vec<_> = (declared.members.iter())
-            .map(|(name, member)| (name.as_bytes().into(), self.add(member, below)))
-            .filter(|(_, node)| node.is_some() || rest.is_some())
-            .collect();
+        let mut members = Vec::new();
+        for (name, member) in &declared.members {
+            let node = self.add(member, below);
+            if node.is_some() || rest.is_some() {
+                members.resize_with(members.len().max(name.len() + 1), Vec::new);
+                members[name.len()].push((name.as_bytes().into(), node));
+            }
+        }
 
         let leads_somewhere = items.is_some() || !members.is_empty();
         let treatment = treatment.or(leads_somewhere.then_some(Treatment::Mask))?;

@@ -4,8 +4,8 @@ use std::borrow::Cow;
 
 use fearless_simd::{Level, Simd, dispatch};
 
-use super::is_whitespace;
-use super::output::{Output, Text};
+use super::input::{Input, Token};
+use super::output::{Container, Output, Text};
 use super::projection::{MAX_DEPTH, NodeId, Projection, Treatment};
 use super::skip::{InContainer, InString};
 use crate::Problem;
@@ -66,7 +66,7 @@ impl Projector {
     }
 
     pub(crate) fn feed(&mut self, projection: &Projection, bytes: &[u8]) {
-        self.state = dispatch!(Level::new(), simd => self.run(simd, projection, bytes));
+        self.state = dispatch!(Level::new(), simd => self.run(projection, Input::new(simd, bytes)));
     }
 
     pub(crate) fn finish(&mut self) -> Projected<'_> {
@@ -83,26 +83,21 @@ impl Projector {
         Projected { json: self.output.finish(), flaw, loss }
     }
 
-    /// Reads all of `bytes`, and returns the state to go on from.
+    /// Reads all of `input`, and returns the state to go on from.
     #[inline(always)]
-    fn run<S: Simd>(&mut self, simd: S, projection: &Projection, bytes: &[u8]) -> State {
-        let mut input = Input { bytes, at: 0 };
+    fn run(&mut self, projection: &Projection, mut input: Input<'_, impl Simd>) -> State {
         let mut state = self.state;
         loop {
             let step = match state {
                 State::Start => Ok(State::Value(projection.root)),
-                State::FirstEntry => match input.peek() {
-                    Some(b'}' | b']') => Ok(State::AfterValue),
-                    Some(_) => Ok(State::Entry),
-                    None => Err(state),
-                },
-                State::Entry => self.entry(simd, projection, &mut input),
-                State::Key(string) => self.key(simd, projection, &mut input, string),
-                State::Colon(node) => self.colon(simd, projection, &mut input, node),
-                State::Value(node) => self.value(simd, projection, &mut input, node),
-                State::String(string, text) => self.string(simd, projection, &mut input, string, text),
+                State::FirstEntry => first_entry(&mut input),
+                State::Entry => self.entries(projection, &mut input),
+                State::Key(string) => self.key(projection, &mut input, string),
+                State::Colon(node) => self.colon(projection, &mut input, node),
+                State::Value(node) => self.value(projection, &mut input, node),
+                State::String(string, text) => self.string(projection, &mut input, string, text),
                 State::Scalar(treatment) => self.scalar(projection, &mut input, treatment),
-                State::Skipping(container) => self.skip(simd, &mut input, container),
+                State::Skipping(container) => self.skip(&mut input, container),
                 State::AfterValue => self.after_value(projection, &mut input),
                 State::Done => Err(input.peek().map_or(State::Done, |_| State::Malformed)),
                 State::Malformed => Err(state),
@@ -114,9 +109,84 @@ impl Projector {
         }
     }
 
+    /// Takes the states in their usual order, which is much faster than a turn through `run` for each.
     #[inline(always)]
-    fn entry<S: Simd>(&mut self, simd: S, projection: &Projection, input: &mut Input<'_>) -> Step {
-        let container = self.output.innermost().ok_or(State::Malformed)?;
+    fn entries(&mut self, projection: &Projection, input: &mut Input<'_, impl Simd>) -> Step {
+        loop {
+            let container = self.output.innermost().ok_or(State::Malformed)?;
+            let mut state =
+                if container.is_array { State::Entry } else { self.members(projection, input, container)? };
+            if let State::Entry = state {
+                state = self.entry(projection, input, container)?;
+            }
+            if let State::Skipping(skipped) = state {
+                state = self.skip(input, skipped)?;
+            }
+            while let State::AfterValue = state {
+                state = self.after_value(projection, input)?;
+            }
+            if let State::FirstEntry = state {
+                state = first_entry(input)?;
+            }
+            if !matches!(state, State::Entry) {
+                return Ok(state);
+            }
+        }
+    }
+
+    /// Most members have a short key and a short value, with no escapes, in one chunk. This reads as
+    /// many of those as there are, and the first value of any other kind.
+    #[inline(always)]
+    fn members(
+        &mut self,
+        projection: &Projection,
+        input: &mut Input<'_, impl Simd>,
+        object: Container,
+    ) -> Step {
+        let object = projection.node(object.node);
+        while let Some(key) = input.take_plain_key() {
+            let node = object.member(key.text());
+            if !self.plain_value(projection, input, key, node) {
+                if node.is_some() {
+                    self.output.begin_member(key.text());
+                }
+                return self.value(projection, input, node);
+            }
+            if input.peek() != Some(b',') {
+                return Ok(State::AfterValue);
+            }
+            input.advance();
+        }
+        Ok(State::Entry)
+    }
+
+    /// Keeps or skips a short string or a scalar that is all here, or else does nothing.
+    #[inline(always)]
+    fn plain_value(
+        &mut self,
+        projection: &Projection,
+        input: &mut Input<'_, impl Simd>,
+        key: Token<'_>,
+        node: Option<NodeId>,
+    ) -> bool {
+        let Some(value) = input.peek_plain_value() else { return false };
+        let is_done = node.is_none_or(|node| {
+            projection.node(node).treatment == Treatment::Keep
+                && self.output.plain_member(key, value, projection)
+        });
+        if is_done {
+            input.take(value);
+        }
+        is_done
+    }
+
+    #[inline(always)]
+    fn entry(
+        &mut self,
+        projection: &Projection,
+        input: &mut Input<'_, impl Simd>,
+        container: Container,
+    ) -> Step {
         let byte = input.peek().ok_or(State::Entry)?;
         if container.is_array {
             let items = projection.node(container.node).items;
@@ -125,22 +195,21 @@ impl Projector {
             }
             Ok(State::Value(items))
         } else if byte == b'"' {
-            input.at += 1;
-            self.key(simd, projection, input, InString::default())
+            input.advance();
+            self.key(projection, input, InString::default())
         } else {
             Err(State::Malformed)
         }
     }
 
     #[inline(always)]
-    fn key<S: Simd>(
+    fn key(
         &mut self,
-        simd: S,
         projection: &Projection,
-        input: &mut Input<'_>,
+        input: &mut Input<'_, impl Simd>,
         mut string: InString,
     ) -> Step {
-        let (mut key, ended) = input.take_string(simd, &mut string);
+        let (mut key, ended) = input.take_string(&mut string);
         if !ended || !self.split_key.is_empty() {
             let room = (MAX_KEY_BYTES + 1).saturating_sub(self.split_key.len());
             self.split_key.extend_from_slice(&key[..key.len().min(room)]);
@@ -160,29 +229,27 @@ impl Projector {
             self.output.begin_member(key);
         }
         self.split_key.clear();
-        self.colon(simd, projection, input, node)
+        self.colon(projection, input, node)
     }
 
     #[inline(always)]
-    fn colon<S: Simd>(
+    fn colon(
         &mut self,
-        simd: S,
         projection: &Projection,
-        input: &mut Input<'_>,
+        input: &mut Input<'_, impl Simd>,
         node: Option<NodeId>,
     ) -> Step {
         match input.next().ok_or(State::Colon(node))? {
-            b':' => self.value(simd, projection, input, node),
+            b':' => self.value(projection, input, node),
             _ => Err(State::Malformed),
         }
     }
 
     #[inline(always)]
-    fn value<S: Simd>(
+    fn value(
         &mut self,
-        simd: S,
         projection: &Projection,
-        input: &mut Input<'_>,
+        input: &mut Input<'_, impl Simd>,
         node: Option<NodeId>,
     ) -> Step {
         let byte = input.peek().ok_or(State::Value(node))?;
@@ -192,15 +259,16 @@ impl Projector {
         }
         match byte {
             b'"' => {
-                input.at += 1;
+                input.advance();
                 let text = treatment.map(|treatment| self.output.begin_text(treatment));
-                self.string(simd, projection, input, InString::default(), text)
+                self.string(projection, input, InString::default(), text)
             }
             b'{' | b'[' => {
-                input.at += 1;
-                Ok(node.map_or(State::Skipping(InContainer::new(1)), |node| {
-                    self.enter(projection, node, byte == b'[')
-                }))
+                input.advance();
+                match node {
+                    Some(node) => Ok(self.enter(projection, node, byte == b'[')),
+                    None => Ok(State::Skipping(InContainer::new(1))),
+                }
             }
             b'-' | b'0'..=b'9' | b't' | b'f' | b'n' => {
                 if treatment == Some(Treatment::Mask) {
@@ -220,7 +288,7 @@ impl Projector {
     }
 
     /// Opens a container that is kept, or writes it empty if nothing in it is.
-    #[inline]
+    #[inline(always)]
     fn enter(&mut self, projection: &Projection, id: NodeId, is_array: bool) -> State {
         let node = projection.node(id);
         let wanted = if is_array { node.items.is_some() } else { node.has_members() };
@@ -236,15 +304,14 @@ impl Projector {
     }
 
     #[inline(always)]
-    fn string<S: Simd>(
+    fn string(
         &mut self,
-        simd: S,
         projection: &Projection,
-        input: &mut Input<'_>,
+        input: &mut Input<'_, impl Simd>,
         mut string: InString,
         mut text: Option<Text>,
     ) -> Step {
-        let (raw, ended) = input.take_string(simd, &mut string);
+        let (raw, ended) = input.take_string(&mut string);
         if let Some(text) = &mut text {
             self.output.write_text(text, raw, projection);
         }
@@ -262,7 +329,7 @@ impl Projector {
     fn scalar(
         &mut self,
         projection: &Projection,
-        input: &mut Input<'_>,
+        input: &mut Input<'_, impl Simd>,
         treatment: Option<Treatment>,
     ) -> Step {
         let (raw, ended) = input.take_scalar();
@@ -277,14 +344,16 @@ impl Projector {
     }
 
     #[inline(always)]
-    fn skip<S: Simd>(&mut self, simd: S, input: &mut Input<'_>, mut container: InContainer) -> Step {
-        let end = container.find_end(simd, input.bytes, input.at);
-        input.at = end.ok_or(State::Skipping(container))?;
-        Ok(State::AfterValue)
+    fn skip(&mut self, input: &mut Input<'_, impl Simd>, mut container: InContainer) -> Step {
+        if input.skip_container(&mut container) {
+            Ok(State::AfterValue)
+        } else {
+            Err(State::Skipping(container))
+        }
     }
 
     #[inline(always)]
-    fn after_value(&mut self, projection: &Projection, input: &mut Input<'_>) -> Step {
+    fn after_value(&mut self, projection: &Projection, input: &mut Input<'_, impl Simd>) -> Step {
         let Some(container) = self.output.innermost() else { return Ok(State::Done) };
         match (input.next().ok_or(State::AfterValue)?, container.is_array) {
             (b',', _) => Ok(State::Entry),
@@ -308,6 +377,15 @@ impl Projector {
 /// The next state: `Ok` to go on, `Err` to stop for this chunk.
 type Step = Result<State, State>;
 
+#[inline(always)]
+fn first_entry(input: &mut Input<'_, impl Simd>) -> Step {
+    Ok(if matches!(input.peek().ok_or(State::FirstEntry)?, b'}' | b']') {
+        State::AfterValue
+    } else {
+        State::Entry
+    })
+}
+
 fn masked_scalar(first_byte: u8) -> &'static [u8] {
     match first_byte {
         b't' => b"true",
@@ -320,50 +398,4 @@ fn masked_scalar(first_byte: u8) -> &'static [u8] {
 #[cold]
 fn unescape(raw: &[u8]) -> Option<String> {
     serde_json::from_slice(&[b"\"", raw, b"\""].concat()).ok()
-}
-
-/// A chunk, and how much of it has been read.
-struct Input<'a> {
-    bytes: &'a [u8],
-    at: usize,
-}
-
-impl<'a> Input<'a> {
-    /// Skips white space, and returns the byte after it.
-    #[inline(always)]
-    fn peek(&mut self) -> Option<u8> {
-        loop {
-            let byte = *self.bytes.get(self.at)?;
-            if !is_whitespace(byte) {
-                return Some(byte);
-            }
-            self.at += 1;
-        }
-    }
-
-    #[inline(always)]
-    fn next(&mut self) -> Option<u8> {
-        let byte = self.peek()?;
-        self.at += 1;
-        Some(byte)
-    }
-
-    /// Takes the rest of a string, or as much as there is, and says whether it ended.
-    #[inline(always)]
-    fn take_string<S: Simd>(&mut self, simd: S, string: &mut InString) -> (&'a [u8], bool) {
-        let end = string.find_end(simd, self.bytes, self.at);
-        let raw = &self.bytes[self.at..end.unwrap_or(self.bytes.len())];
-        self.at += raw.len() + usize::from(end.is_some());
-        (raw, end.is_some())
-    }
-
-    /// Takes the rest of a number or literal, or as much as there is, and says whether it ended.
-    #[inline(always)]
-    fn take_scalar(&mut self) -> (&'a [u8], bool) {
-        let rest = &self.bytes[self.at..];
-        let len = rest.iter().position(|byte| !byte.is_ascii_alphanumeric() && !b"+-.".contains(byte));
-        let raw = &rest[..len.unwrap_or(rest.len())];
-        self.at += raw.len();
-        (raw, len.is_some())
-    }
 }

@@ -3,7 +3,9 @@
 //! Each block becomes bit masks, one bit a byte, in the manner of simdjson. Nothing is validated: what
 //! is skipped need only have balanced quotes and brackets.
 
-use fearless_simd::{prelude::*, u8x64};
+use fearless_simd::{prelude::*, u8x16, u8x64};
+
+use super::is_whitespace;
 
 const BLOCK: usize = 64;
 
@@ -106,6 +108,19 @@ impl InContainer {
         }
         None
     }
+}
+
+/// The index of the first byte at or after `at` that is not white space, or the length of `bytes`.
+#[inline(always)]
+pub(super) fn skip_whitespace<S: Simd>(simd: S, bytes: &[u8], mut at: usize) -> usize {
+    while let Some(next) = bytes[at..].first_chunk() {
+        let others = u8x16::load_array_ref(simd, next).simd_gt(b' ').to_bitmask();
+        if others != 0 {
+            return at + others.trailing_zeros() as usize;
+        }
+        at += next.len();
+    }
+    at + bytes[at..].iter().take_while(|byte| is_whitespace(**byte)).count()
 }
 
 /// Sets each bit that has an odd number of set bits at or below it.

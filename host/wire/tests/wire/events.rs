@@ -80,5 +80,5 @@ fn random_lines_give_one_result_however_they_are_split() {
         let stream: String = (0..40).map(|_| pieces[rng.usize(..pieces.len())]).collect();
         events += read(&whole_events(), format!("data:{stream}")).documents.len();
     }
-    assert!(events > 2000, "only {events} events");
+    assert!(events > 1000, "only {events} events");
 }

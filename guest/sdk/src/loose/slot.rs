@@ -1,0 +1,66 @@
+//! How a loose type says where each value of a document goes.
+
+use std::borrow::Cow;
+
+use super::scalars::Numeral;
+use super::{Number, Raw, Text};
+
+/// A type that any JSON value can be read into.
+pub trait Loose<'a>: Default {
+    #[doc(hidden)]
+    fn slot(&mut self) -> Slot<'_, 'a>;
+}
+
+/// Where the next value goes. The commonest places need no dynamic call.
+#[allow(missing_docs)]
+pub enum Slot<'s, 'a> {
+    Ignored,
+    Text(&'s mut Text<'a>),
+    Number(&'s mut Number),
+    Raw(&'s mut Raw<'a>),
+    Container(&'s mut dyn Container<'a>),
+}
+
+#[allow(missing_docs)]
+pub enum Scalar<'a> {
+    Bool(bool),
+    Number(Numeral),
+    Text(Cow<'a, str>),
+}
+
+/// Takes the kinds of value that a type has a use for, and ignores the others.
+#[allow(missing_docs)]
+pub trait Container<'a> {
+    fn set(&mut self, _: Scalar<'a>) {}
+
+    /// An object begins. The result takes its members; `None` means that `self` does.
+    fn enter(&mut self) -> Option<Slot<'_, 'a>> {
+        None
+    }
+
+    fn member(&mut self, _key: &[u8]) -> Slot<'_, 'a> {
+        Slot::Ignored
+    }
+
+    /// Whether each item of an array is to be read into `self` in turn.
+    fn takes_items(&self) -> bool {
+        false
+    }
+}
+
+/// The key that a field's name stands for.
+pub const fn key_of(field: &str) -> &[u8] {
+    if let [b'r', b'#', key @ ..] = field.as_bytes() { key } else { field.as_bytes() }
+}
+
+impl<'a> Slot<'_, 'a> {
+    #[inline(always)]
+    pub(super) fn set(self, scalar: Scalar<'a>) {
+        match (self, scalar) {
+            (Self::Text(slot), Scalar::Text(text)) => slot.0 = text,
+            (Self::Number(slot), Scalar::Number(numeral)) => slot.0 = Some(numeral),
+            (Self::Container(slot), scalar) => slot.set(scalar),
+            _ => {}
+        }
+    }
+}

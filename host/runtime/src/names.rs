@@ -1,0 +1,38 @@
+//! The names that a plugin may use.
+
+use std::collections::BTreeSet;
+use std::sync::{Mutex, PoisonError};
+
+use spantap_model::Text;
+
+/// What the host itself says of a call. Below these, a plugin may set only [`OPEN_PREFIX`].
+const RESERVED: [&str; 7] =
+    ["spantap.", "gen_ai.usage.", "error.", "server.", "relay.", "http.response.", "otel."];
+const OPEN_PREFIX: &str = "spantap.pricing.";
+const RESERVED_METRICS: [&str; 3] = ["spantap.", "gen_ai.", "relay."];
+const MAX_INTERNED: usize = 4096;
+
+/// Whether `text` is a short name, and so cannot be a sentence that quotes a prompt.
+pub(crate) fn is_word(text: &str) -> bool {
+    (1..=64).contains(&text.len())
+        && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_.:/-".contains(&byte))
+}
+
+pub(crate) fn is_reserved(name: &str) -> bool {
+    RESERVED.iter().any(|prefix| name.starts_with(prefix)) && !name.starts_with(OPEN_PREFIX)
+}
+
+pub(crate) fn is_reserved_metric(name: &str) -> bool {
+    RESERVED_METRICS.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// A name that is cloned without allocating. Each is kept for good, but only once, and their number is
+/// bounded.
+pub(crate) fn intern(name: &str) -> Text {
+    static NAMES: Mutex<BTreeSet<&'static str>> = Mutex::new(BTreeSet::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    if names.len() < MAX_INTERNED && !names.contains(name) {
+        names.insert(String::from(name).leak());
+    }
+    names.get(name).map_or_else(|| name.into(), |name| Text::const_new(name))
+}

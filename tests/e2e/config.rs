@@ -1,0 +1,71 @@
+//! The config file.
+
+use spantap::{Config, Tap};
+
+use crate::support::*;
+
+fn error(text: &str) -> String {
+    match Config::parse(text, "conf/spantap.toml") {
+        Ok(config) => Tap::new(&config).unwrap_err().to_string(),
+        Err(error) => error.to_string(),
+    }
+}
+
+#[test]
+fn an_error_names_the_file_the_line_and_the_key() {
+    for (text, start) in [
+        ("\n[limits]\nfule = 1", "3: limits.fule: unknown field `fule`, expected one of"),
+        ("[limits]\nfuel = 'lots'", "2: limits.fuel: invalid type"),
+        (
+            "conventions = ['otel', 'other']",
+            "1: conventions[1]: unknown convention \"other\", expected one of: otel",
+        ),
+        ("[serve]\nupstream = 'localhost:1'", "2: serve.upstream: expected a URL that starts with http://"),
+        ("[serve]\nupstream = 'https://me:secret@host'", "2: serve.upstream: expected a URL with no user"),
+        ("\n[[plugins]]\nbuiltin = 'openai'\npth = 'a'", "4: plugins[0].pth: unknown field"),
+        ("\n[[plugins]]", "2: plugins[0]: a plugin needs exactly one of"),
+        (
+            "\n[[plugins]]\nbuiltin = 'opnai'",
+            "2: plugins[0]: cannot load opnai: there is no such built-in plugin",
+        ),
+        ("[[plugins]]\npath = 'gone.wasm'", "1: plugins[0]: cannot load conf/gone.wasm: "),
+        (
+            "[[plugins]]\nbuiltin = 'anthropic'\nsettings = { a = 1 }",
+            "1: plugins[0]: cannot load anthropic: it refused its settings",
+        ),
+        ("a = \n", "1: "),
+    ] {
+        let message = error(text);
+        assert!(
+            message.starts_with(&format!("conf/spantap.toml:{start}")) && !message.contains("secret"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn what_is_no_plugin_is_refused() {
+    let component_of_nothing = wat::parse_str("(component)").unwrap();
+    for (bytes, cause) in [
+        (b"text".to_vec(), "is not a WebAssembly component"),
+        (component_of_nothing, "does not fit the contract"),
+    ] {
+        let message = Tap::new(&guest::config(bytes)).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
+fn a_plugin_is_loaded_from_beside_a_file_saved_on_windows_and_comes_before_the_built_in_ones() {
+    let dir = tempfile::tempdir().unwrap();
+    std::fs::write(dir.path().join("custom.wasm"), guest::component(guest::MANIFEST, "")).unwrap();
+    let text = "\u{feff}conventions = ['OTel']\r\n\r\n[[plugins]]\r\npath = 'custom.wasm'\r\n";
+    std::fs::write(dir.path().join("spantap.toml"), text).unwrap();
+
+    let config = Config::load(dir.path().join("spantap.toml")).unwrap();
+    let tap = Tap::new(&config).unwrap();
+    let record = chat(&tap, REPLY);
+    assert_eq!(record.plugin, "custom");
+    assert!(tap.start("POST", "/v1/messages", NO_HEADERS).is_some());
+    assert!(config.conventions.attributes(&record).iter().all(|(name, _)| name != "gen_ai.system"));
+}

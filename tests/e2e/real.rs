@@ -1,0 +1,13 @@
+//! Tests against other people's software, which `tests/run` installs.
+
+use std::process::Command;
+
+use crate::support::root;
+
+#[test]
+#[ignore = "needs the providers' SDKs and an OpenTelemetry Collector: run tests/run"]
+fn real_components() {
+    let mut pytest = Command::new(root().join(".tools/python/bin/pytest"));
+    pytest.current_dir(root().join("tests/real")).env("SPANTAP", env!("CARGO_BIN_EXE_spantap"));
+    assert!(pytest.status().expect("run tests/install first").success());
+}

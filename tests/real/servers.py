@@ -1,0 +1,78 @@
+"""Starting and stopping servers on loopback."""
+
+import os
+import socket
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from typing import TypeVar
+
+TOOLS = Path(__file__).resolve().parents[2] / ".tools"
+T = TypeVar("T")
+
+
+def wait_for(probe: Callable[[], T | None], seconds: float = 120) -> T:
+    deadline = time.monotonic() + seconds
+    while not (found := probe()):
+        assert time.monotonic() < deadline, "gave up waiting"
+        time.sleep(0.05)
+    return found
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@contextmanager
+def process(command: list[str], port: int, variables: dict[str, str] | None = None) -> Iterator[None]:
+    """Runs a command, from when it listens on the port."""
+    child = subprocess.Popen(command, env={"PATH": os.environ["PATH"], **(variables or {})})
+
+    def is_listening() -> bool:
+        assert child.poll() is None, f"{command[0]} exited"
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", port)) == 0
+
+    try:
+        wait_for(is_listening)
+        yield
+    finally:
+        child.terminate()
+        child.wait(60)
+
+
+@contextmanager
+def spantap(upstream: str, variables: dict[str, str], *arguments: str) -> Iterator[str]:
+    """Runs `spantap serve`, which flushes as it stops, and gives its URL."""
+    port = free_port()
+    command = [os.environ["SPANTAP"], "serve", "--listen", f"127.0.0.1:{port}", "--upstream", upstream]
+    with process([*command, *arguments], port, variables):
+        yield f"http://127.0.0.1:{port}"
+
+
+class Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
+    def body(self) -> bytes:
+        return self.rfile.read(int(self.headers["content-length"]))
+
+    def begin(self, status: int, content_type: str) -> None:
+        self.send_response(status)
+        self.send_header("content-type", content_type)
+        self.end_headers()
+
+    def log_message(self, format: str, *arguments: object) -> None:
+        pass
+
+
+@contextmanager
+def http_server(handler: type[Handler]) -> Iterator[str]:
+    with ThreadingHTTPServer(("127.0.0.1", 0), handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
