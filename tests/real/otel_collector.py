@@ -31,8 +31,12 @@ class Collector:
     requests: list[Json] = field(default_factory=list)
 
     def records(self, signal: str, name: str) -> list[Json]:
-        resources = [resource for request in self.requests for resource in request.get(f"resource{signal}", [])]
-        return [record for resource in resources for scope in resource[f"scope{signal}"] for record in scope[name]]
+        resources = [
+            resource for request in self.requests for resource in request.get(f"resource{signal}", [])
+        ]
+        return [
+            record for resource in resources for scope in resource[f"scope{signal}"] for record in scope[name]
+        ]
 
     def spans(self) -> list[Json]:
         return self.records("Spans", "spans")
@@ -56,7 +60,12 @@ def collector() -> Iterator[Collector]:
     with http_server(Receiver) as url:
         protocols = {"http": {"endpoint": f"127.0.0.1:{http}"}, "grpc": {"endpoint": f"127.0.0.1:{grpc}"}}
         # With no queue, what the Collector has accepted it has also passed on.
-        exporter = {"endpoint": url, "encoding": "json", "compression": "none", "sending_queue": {"enabled": False}}
+        exporter = {
+            "endpoint": url,
+            "encoding": "json",
+            "compression": "none",
+            "sending_queue": {"enabled": False},
+        }
         pipeline = {"receivers": ["otlp"], "exporters": ["otlp_http"]}
         config = {
             "receivers": {"otlp": {"protocols": protocols}},
@@ -66,5 +75,7 @@ def collector() -> Iterator[Collector]:
                 "pipelines": dict.fromkeys(["traces", "metrics", "logs"], pipeline),
             },
         }
-        with process([str(TOOLS / "bin/otelcol"), "--config=env:CONFIG"], http, {"CONFIG": json.dumps(config)}):
+        with process(
+            [str(TOOLS / "bin/otelcol"), "--config=env:CONFIG"], http, {"CONFIG": json.dumps(config)}
+        ):
             yield running

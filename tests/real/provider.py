@@ -24,10 +24,16 @@ def chunk(delta: Json, reason: str | None = None) -> Json:
 WHOLE: dict[str, Json] = {
     "/v1/chat/completions": {
         **CHAT,
-        "choices": [{"index": 0, "message": {"role": "assistant", "content": "Hello"}, "finish_reason": "stop"}],
+        "choices": [
+            {"index": 0, "message": {"role": "assistant", "content": "Hello"}, "finish_reason": "stop"}
+        ],
         "usage": CHAT_USAGE,
     },
-    "/v1/embeddings": {"model": "text-embedding-3-small", "data": [{"embedding": [1.0]}], "usage": {"prompt_tokens": 2}},
+    "/v1/embeddings": {
+        "model": "text-embedding-3-small",
+        "data": [{"embedding": [1.0]}],
+        "usage": {"prompt_tokens": 2},
+    },
     "/v1/messages": {
         **MESSAGE,
         "content": [{"type": "text", "text": "Hello"}],
@@ -50,10 +56,16 @@ STREAMS: dict[str, list[Json]] = {
         {"type": "response.created", "response": RESPONSE},
         {"type": "response.in_progress", "response": RESPONSE},
         {"type": "response.output_text.delta", "output_index": 0, "delta": "Hello"},
-        {"type": "response.completed", "response": {**RESPONSE, "status": "completed", "usage": RESPONSE_USAGE}},
+        {
+            "type": "response.completed",
+            "response": {**RESPONSE, "status": "completed", "usage": RESPONSE_USAGE},
+        },
     ],
     "/v1/messages": [
-        {"type": "message_start", "message": {**MESSAGE, "content": [], "usage": {**MESSAGE_USAGE, "output_tokens": 1}}},
+        {
+            "type": "message_start",
+            "message": {**MESSAGE, "content": [], "usage": {**MESSAGE_USAGE, "output_tokens": 1}},
+        },
         {"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}},
         {"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": "Hello"}},
         {"type": "message_delta", "delta": {"stop_reason": "max_tokens"}, "usage": {"output_tokens": 6}},

@@ -39,7 +39,11 @@ def run():
             streams = [
                 arrivals(gpt.chat.completions.create(model="gpt-4.1", messages=MESSAGES, stream=True)),
                 arrivals(gpt.responses.create(model="gpt-5", input="SECRET", stream=True)),
-                arrivals(claude.messages.create(model="claude-haiku-4-5", max_tokens=9, messages=MESSAGES, stream=True)),
+                arrivals(
+                    claude.messages.create(
+                        model="claude-haiku-4-5", max_tokens=9, messages=MESSAGES, stream=True
+                    )
+                ),
             ]
         spans = sorted(otel.spans(), key=lambda span: span["startTimeUnixNano"])
         yield SimpleNamespace(otel=otel, spans=spans, chat=chat, message=message, streams=streams)
@@ -50,7 +54,12 @@ def test_the_sdks_get_their_answers(run):
 
 
 def test_the_spans_are_right(run):
-    keys = ["gen_ai.usage.input_tokens", "gen_ai.usage.output_tokens", "gen_ai.response.finish_reasons", "error.type"]
+    keys = [
+        "gen_ai.usage.input_tokens",
+        "gen_ai.usage.output_tokens",
+        "gen_ai.response.finish_reasons",
+        "error.type",
+    ]
     assert [(span["name"], *map(attributes(span).get, keys)) for span in run.spans] == [
         ("chat gpt-4.1", 30, 4, ["stop"], None),
         ("chat claude-haiku-4-5", 115, 6, ["stop"], None),
