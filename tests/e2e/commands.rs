@@ -84,3 +84,34 @@ fn the_demo_shows_spans_and_metrics() {
         assert!(ran.stdout.contains(expected), "{}{}", ran.stdout, ran.stderr);
     }
 }
+
+#[test]
+fn map_quotes_no_value_in_its_errors_and_takes_a_missing_body_for_unknown() {
+    let ran =
+        run(&mut spantap(&["map", "-"]), r#"{"request": {"headers": "Bearer SECRET"}, "response": null}"#);
+    assert!(
+        ran.stderr.starts_with("error: stdin:1: request.headers: expected a map")
+            && !ran.stderr.contains("SECRET"),
+        "{}",
+        ran.stderr
+    );
+
+    let entry = json!({"request": {"method": "POST", "url": CHAT_URL}, "response": {"status": 200, "content": {"size": 9}}});
+    let record =
+        &records(&run(&mut spantap(&["map", "-"]), json!({"log": {"entries": [entry]}}).to_string()).stdout)
+            [0];
+    assert_eq!(
+        (&record["status"], &record["attributes"]["spantap.incomplete"][1]),
+        (&json!("unset"), &json!("response_cut"))
+    );
+}
+
+#[test]
+fn content_is_captured_by_the_flag_or_the_variable() {
+    const VARIABLE: &str = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT";
+    let has_content =
+        |command: &mut _| run(command, line("a", CHAT_URL)).stdout.contains("gen_ai.output.messages");
+    assert!(has_content(&mut spantap(&["map", "--capture-content", "-"])));
+    assert!(has_content(spantap(&["map", "-"]).env(VARIABLE, "SPAN_ONLY")));
+    assert!(run(spantap(&["map", "-"]).env(VARIABLE, "maybe"), "").stderr.contains(VARIABLE));
+}

@@ -34,6 +34,21 @@ fn an_error_names_the_file_the_line_and_the_key() {
             "1: plugins[0]: cannot load anthropic: it refused its settings",
         ),
         ("a = \n", "1: "),
+        ("conventions = ['apmplus', 'otel-1.41']", "1: conventions: `otel-1.41` clashes with `apmplus`"),
+        ("limits.document_bytes = 0", "1: limits.document_bytes: invalid value"),
+        ("serve.upstream = 'http://host:99999'", "1: serve.upstream: expected a port"),
+        ("[serve.upstreams]\n'a/b' = 'http://host'", "2: serve.upstreams.a/b: expected one segment"),
+        ("content.mask = ['(']", "1: content.mask[0]: invalid pattern"),
+        ("content.capture = 'yes'", "1: content.capture: expected true, false"),
+        ("[attribution.apps]\nsk-secret = 'app'", "2: attribution.apps: expected a fingerprint"),
+        (
+            "[[map]]\nattribute = 'a'\nrequest_header = 'Authorization'",
+            "3: map[0].request_header: that header may hold a credential",
+        ),
+        ("[[hosts]]\nhost = 'https://a'\nprovider = 'b'", "2: hosts[0].host: expected a host"),
+        ("\nprices.file = 'gone.json'", "2: prices.file: cannot read conf/gone.json"),
+        ("prices.discounts.openai = 15", "1: prices.discounts.openai: expected a share"),
+        ("[[prices.models]]\nmodel = 'm'\ninput_mtoks = 1", "1: prices.models[0]: "),
     ] {
         let message = error(text);
         assert!(

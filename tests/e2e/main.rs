@@ -1,13 +1,18 @@
 //! Tests that cross crates. They are one binary, since each would link wasmtime.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
+mod attribution;
 mod commands;
 mod config;
+mod content;
+mod conventions;
+mod cost;
 mod exchange;
 mod export;
 mod layer;
 mod mapping;
 mod metrics;
+mod own_tracer;
 mod real;
 mod sandbox;
 mod serve;

@@ -5,7 +5,7 @@ use std::time::Duration;
 use fastrand::Rng;
 use spantap::{Config, Tap};
 
-use crate::support::{TAP, attributes, chat, fixture};
+use crate::support::*;
 
 #[test]
 fn each_fixture_gives_its_span() {
@@ -32,10 +32,64 @@ fn each_fixture_gives_its_span() {
 }
 
 #[test]
-fn no_content_or_credential_reaches_an_observation() {
+fn with_capture_off_no_content_or_credential_reaches_a_guest_or_an_observation() {
+    let (mut config, (watcher, documents)) = (Config::default(), std::sync::mpsc::channel());
+    config.checks.documents = Some(watcher);
+    config.checks.every_event = true;
+    let tap = Tap::new(&config).unwrap();
     for fixture in fixture::all() {
-        let observation = format!("{:?}", fixture.replay(&TAP));
-        assert!(!observation.contains("MARKER"), "{}: {observation}", fixture.name);
+        let observation = format!("{:?}", fixture.replay(&tap));
+        let given: String = documents.try_iter().collect();
+        assert!(!given.is_empty() || fixture.request == "model=MARKER", "{}", fixture.name);
+        assert!(
+            !observation.contains("MARKER") && !given.contains("MARKER"),
+            "{}: {observation} {given}",
+            fixture.name
+        );
+    }
+}
+
+#[test]
+fn each_fixture_gives_its_content_and_the_same_facts_as_without() {
+    let mut wrong = Vec::new();
+    for fixture in fixture::all() {
+        let found = attributes(&fixture.replay(&CAPTURING));
+        let parse = |json: &str| serde_json::from_str::<serde_json::Value>(json).unwrap_or(json.into());
+        for (name, expected) in &fixture.content {
+            let found = found.get(&format!("gen_ai.{name}")).and_then(|json| json.as_str());
+            if found.map(parse) != Some(parse(expected)) {
+                wrong.push(format!("{}: {name} is {}", fixture.name, found.unwrap_or_default()));
+            }
+        }
+        let differing = attributes(&fixture.replay(&TAP))
+            .into_iter()
+            .filter(|(name, value)| found.get(name) != Some(value));
+        wrong.extend(differing.map(|(name, _)| format!("{}: {name} changes with capture", fixture.name)));
+    }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+fn compressed_requests_streams_and_errors_are_read() {
+    let brotli = |plain: &str| {
+        let mut encoded = Vec::new();
+        brotli::BrotliCompress(&mut plain.as_bytes(), &mut encoded, &Default::default()).unwrap();
+        encoded
+    };
+    let request = format!(r#"{{"input":"{}","model":"gpt-5"}}"#, "word ".repeat(1 << 20));
+    for (status, body, expected) in
+        [(200, FINISH, (Some(12), None)), (400, r#"{"error":{"code":"bad"}}"#, (None, Some("bad")))]
+    {
+        let mut exchange = TAP.start("POST", CHAT_URL, &[("Content-Encoding", "zstd")]).unwrap();
+        exchange.request_chunk(&zstd::encode_all(request.as_bytes(), 3).unwrap());
+        exchange.response_head(status, &[("content-encoding", "br")]);
+        brotli(body).chunks(5).for_each(|chunk| exchange.response_chunk(chunk));
+        let call = exchange.finish(spantap::End::Complete);
+        assert_eq!(
+            (call.usage.input_tokens(), call.failure().map(|failure| failure.kind.as_str())),
+            expected
+        );
+        assert_eq!((call.name().as_str(), &*call.gaps), ("chat gpt-5", &[][..]));
     }
 }
 
@@ -74,6 +128,11 @@ fn splitting_waking_and_projection_change_no_result() {
             );
             let split = span(&TAP, &random_split(rng, request), &random_split(rng, &response));
             assert_eq!(split, expected, "{}, seed {seed}, split", fixture.name);
+            let captured = span(&CAPTURING, &[request.to_vec()], &[response.clone()]);
+            assert_eq!(
+                span(&CAPTURING, &random_split(rng, request), &random_split(rng, &response)),
+                captured
+            );
         }
     }
 }
@@ -104,7 +163,9 @@ fn calls_that_generate_nothing_match_no_route() {
         ("POST", "/v1/threads/t/messages"),
         ("GET", "/v1/chat/completions"),
         ("GET", "/v1/models"),
+        ("POST", "/v1beta/models/gemini-2.5-pro:countTokens"),
+        ("POST", "/model/m/count-tokens"),
     ] {
-        assert!(TAP.start(method, path, crate::support::NO_HEADERS).is_none(), "{path}");
+        assert!(TAP.start(method, path, NO_HEADERS).is_none(), "{path}");
     }
 }

@@ -74,7 +74,11 @@ fn every_apmplus_series_has_the_six_labels() {
     let points = points();
     let of_apmplus: Vec<_> = points
         .iter()
-        .filter(|point| !point.name.contains("inference") && !point.name.contains("embeddings"))
+        .filter(|point| {
+            !point.name.contains("inference")
+                && !point.name.contains("embeddings")
+                && point.name.starts_with("gen_ai.")
+        })
         .collect();
     assert!(of_apmplus.len() >= 8);
     for point in of_apmplus {

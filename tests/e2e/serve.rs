@@ -10,7 +10,7 @@ use bytes::Bytes;
 use http::{Request, Response, Version};
 use http_body_util::{BodyExt, Channel, Full};
 use hyper_util::client::legacy::Client;
-use hyper_util::rt::TokioExecutor;
+use hyper_util::rt::{TokioExecutor, TokioIo};
 use tokio::sync::{Barrier, Semaphore};
 
 use crate::support::collector::{Collector, text};
@@ -93,11 +93,12 @@ fn requests_go_by_prefix_with_only_the_hop_by_hop_headers_removed_and_nothing_le
 
     let ran = server.stop();
     assert!(
-        ran.stdout.starts_with("200 openai chat gpt-5-1: 12 in, 3 out, ") && ran.stdout.lines().count() == 1,
+        ran.stdout.starts_with("200 openai chat gpt-5-1: 12 in, 3 out, 0.")
+            && ran.stdout.lines().count() == 2,
         "{}",
         ran.stdout
     );
-    let exported = ["traces", "metrics"]
+    let exported = ["traces", "metrics", "logs"]
         .map(|signal| String::from_utf8_lossy(&collector.received(signal)[0].body).into_owned());
     assert!(exported.iter().chain([&ran.stdout, &ran.stderr]).all(|output| !output.contains("SECRET")));
 }
@@ -228,7 +229,7 @@ fn http2_and_tls_carry_more_streams_than_one_connection_allows() {
         .collect::<Vec<_>>()
         .into_iter()
         .for_each(|call| assert_eq!(RUNTIME.block_on(call).unwrap().unwrap(), REPLY));
-    assert_eq!(server.stop().stdout.matches("12 in, 3 out").count(), CALLS);
+    assert_eq!(server.stop().stdout.matches(": 12 in, 3 out").count(), CALLS);
 }
 
 #[test]
@@ -260,4 +261,101 @@ fn a_request_of_100_mb_with_the_model_last_adds_under_10_mb() {
         (span.name.as_str(), text(&span.attributes, "spantap.incomplete")),
         ("chat last", String::new())
     );
+}
+
+#[test]
+fn the_last_bytes_before_an_upstream_breaks_off_reach_the_client() {
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let server =
+        Server::start(&["--quiet", "--upstream", &format!("http://{}", listener.local_addr().unwrap())], &[]);
+    for _ in 0..40 {
+        let mut client = send(server.address, PATH, "", REQUEST);
+        let (mut upstream, _) = listener.accept().unwrap();
+        read_until(&mut upstream, REQUEST);
+        let chunk = format!("{:x}\r\n{DELTA}\r\n", DELTA.len());
+        let response = format!("HTTP/1.1 200 OK\r\ntransfer-encoding: chunked\r\n\r\n{chunk}4\r\nlast\r\n");
+        upstream.write_all(response.as_bytes()).unwrap();
+        drop(upstream);
+        read_until(&mut client, "last\r\n");
+        assert_eq!(read_all(client), "");
+    }
+}
+
+#[test]
+fn a_half_sent_request_and_a_hung_collector_do_not_hold_up_shutdown() {
+    let hung = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let endpoint = format!("http://{}", hung.local_addr().unwrap());
+    let variables = [("OTEL_EXPORTER_OTLP_ENDPOINT", &*endpoint), ("OTEL_EXPORTER_OTLP_TIMEOUT", "3600000")];
+    let server = Server::start(&["--upstream", &format!("http://{}", replying())], &variables);
+    let mut stuck = TcpStream::connect(server.address).unwrap();
+    stuck.write_all(b"POST /v1/cha").unwrap();
+    read_all(send(server.address, PATH, "", REQUEST));
+    assert!(server.stop().stderr.contains("did not answer in time"));
+}
+
+#[test]
+fn upgrades_are_tunnelled_and_counted_but_that_of_responses_is_refused() {
+    let upstream = net::serve(|request| async {
+        tokio::spawn(async {
+            let (mut reader, mut writer) =
+                tokio::io::split(TokioIo::new(hyper::upgrade::on(request).await.unwrap()));
+            tokio::io::copy(&mut reader, &mut writer).await
+        });
+        Response::builder()
+            .status(101)
+            .header("connection", "upgrade")
+            .header("upgrade", "websocket")
+            .body(Body::empty())
+            .unwrap()
+    });
+    let collector = Collector::start();
+    let server = proxy_to(upstream, &collector);
+    let upgrade = |path: &str, status: &str| {
+        let mut stream = TcpStream::connect(server.address).unwrap();
+        write!(stream, "GET {path} HTTP/1.1\r\nconnection: Upgrade\r\nupgrade: websocket\r\n\r\n").unwrap();
+        assert!(read_until(&mut stream, "\r\n\r\n").starts_with(&format!("HTTP/1.1 {status}")));
+        stream
+    };
+    upgrade("/backend-api/codex/responses", "426");
+    let mut tunnel = upgrade("/v1/realtime?model=m", "101");
+    tunnel.write_all(b"ping").unwrap();
+    read_until(&mut tunnel, "ping");
+    server.stop();
+    assert_eq!(collector.counter("spantap.requests.unobserved", ("reason", "upgrade")), 1);
+}
+
+#[test]
+fn each_line_has_its_cost_with_a_total_on_exit_and_the_admin_port_has_the_metrics() {
+    let mut config = tempfile::NamedTempFile::new().unwrap();
+    writeln!(
+        config,
+        "hosts = [{{ host = '127.0.0.1', provider = 'openai' }}]\nserve.upstream = 'http://{}'",
+        replying()
+    )
+    .unwrap();
+    let mut server =
+        Server::start(&["--config", config.path().to_str().unwrap(), "--admin", "127.0.0.1:0"], &[]);
+    let admin = server.next_address();
+    for path in [
+        PATH,
+        PATH,
+        "/v1/files/0123456789012345678901234567890/x?key=SECRET",
+        "/v1/files/9876543210987654321098765432109/x",
+    ] {
+        read_all(send(server.address, path, "", REQUEST));
+    }
+    assert!(read_all(send(admin, "/health", "", "")).starts_with("HTTP/1.1 200"));
+    let metrics = read_all(send(admin, "/metrics", "", ""));
+    for series in ["spantap_cost_usd_total{", "spantap_requests_unobserved_total{reason=\"unmatched\"} 2"] {
+        assert!(metrics.contains(series), "{metrics}");
+    }
+
+    let ran = server.stop();
+    assert!(
+        ran.stdout.contains("12 in, 3 out, $0.0000450, ")
+            && ran.stdout.ends_with("total: 2 calls, 24 in, 6 out, $0.0000900\n"),
+        "{}",
+        ran.stdout
+    );
+    assert_eq!(ran.stderr.matches("no plugin maps POST /v1/files/*/x,").count(), 1, "{}", ran.stderr);
 }

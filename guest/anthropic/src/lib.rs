@@ -3,6 +3,9 @@
 use spantap_formats::anthropic;
 use spantap_guest::{Api, Call, Document, Manifest, Plugin, Result};
 
+/// The median over recorded streams.
+const TOKENS_PER_EVENT: f64 = 4.0;
+
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Anthropic {}
@@ -18,7 +21,8 @@ impl Plugin for Anthropic {
             .request(anthropic::request_paths())
             .response(anthropic::response_paths())
             .event(anthropic::event_paths())
-            .skip_events(anthropic::SKIP_EVENTS);
+            .skip_events(anthropic::SKIP_EVENTS)
+            .tokens_per_event(TOKENS_PER_EVENT);
         Manifest::new("anthropic", env!("CARGO_PKG_VERSION"))
             .hosts([("api.anthropic.com", "anthropic"), ("*aiplatform.*googleapis.com", "gcp.vertex_ai")])
             .upstream("anthropic", "https://api.anthropic.com")

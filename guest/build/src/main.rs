@@ -10,7 +10,7 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
 
-const GUESTS: &[&str] = &["openai", "anthropic"];
+const GUESTS: &[&str] = &["openai", "anthropic", "gemini", "bedrock", "cohere", "ollama", "mcp"];
 const TARGET: &str = "wasm32-unknown-unknown";
 const BUILTIN: &str = "host/runtime/builtin";
 const HASH_FILE: &str = "inputs.sha256";

@@ -47,8 +47,8 @@ pub fn body_paths() -> Paths {
 /// Reports the error in the member `error` of a body or, if there is none, at its top level.
 pub fn read_body(call: &mut Call<'_>, body: Json<'_>) -> Result {
     let Envelope { error } = body.read()?;
-    if error.nested.is_some() {
-        report(call, &error);
+    if let Some(details) = &error.nested {
+        details.report(call, None);
     } else {
         body.read::<Details<'_>>()?.report(call, error.scalar.get());
     }
@@ -58,6 +58,8 @@ pub fn read_body(call: &mut Call<'_>, body: Json<'_>) -> Result {
 /// Reports an error, if there is one.
 pub fn report(call: &mut Call<'_>, error: &ErrorValue<'_>) {
     match (&error.nested, error.scalar.get()) {
+        // Some servers send an empty error with every success.
+        (Some(details), _) if details.is_empty() => {}
         (Some(details), _) => details.report(call, None),
         (None, Some(message)) => call.failure(None, Some(message)),
         (None, None) => {}
@@ -65,6 +67,11 @@ pub fn report(call: &mut Call<'_>, error: &ErrorValue<'_>) {
 }
 
 impl Details<'_> {
+    fn is_empty(&self) -> bool {
+        let texts = [&self.status, &self.reason, &self.r#type, &self.message, &self.detail];
+        self.code.text().is_empty() && texts.iter().all(|text| text.is_empty())
+    }
+
     /// Prefers the most specific word; a number says no more than a status does.
     fn report(&self, call: &mut Call<'_>, message: Option<&str>) {
         let code = self.code.read::<Text<'_>>();

@@ -2,6 +2,8 @@
 //! depend on another: both would export the contract.
 
 pub mod anthropic;
+pub mod cohere;
 pub mod error;
+pub mod metadata;
 pub mod openai;
 pub mod tools;

@@ -1,6 +1,6 @@
 //! Chat Completions, and the legacy Completions.
 
-use spantap_formats::openai;
+use spantap_formats::{error, openai};
 use spantap_guest::{Api, Call, Document, Result};
 
 pub(crate) const CHAT: &str = "chat";
@@ -31,8 +31,11 @@ pub(crate) fn read(call: &mut Call<'_>, document: Document<'_>) -> Result {
     match document {
         Document::Request(body) => openai::read_request(call, body)?,
         Document::Response(body) => openai::read_response(call, body)?,
+        Document::Event { name: Some("error"), data } => error::read_body(call, data)?,
         Document::Event { data, .. } => openai::read_chunk(call, data)?,
         Document::TextEvent { data: DONE, .. } => call.end(),
+        Document::TextEvent { name: Some("error"), data } => call.failure(None, Some(data)),
+        Document::TextEvent { .. } => return Err("an event is not JSON".into()),
         _ => {}
     }
     Ok(())

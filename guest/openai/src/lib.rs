@@ -2,6 +2,7 @@
 
 mod completions;
 mod embeddings;
+mod media;
 mod providers;
 mod responses;
 
@@ -16,16 +17,16 @@ spantap_guest::export!(OpenAi);
 impl Plugin for OpenAi {
     fn manifest(&self) -> Manifest {
         let manifest = Manifest::new("openai", env!("CARGO_PKG_VERSION"))
-            .hosts(providers::HOSTS)
+            .hosts(providers::HOSTS.iter().copied())
             .ignore("/responses/input_tokens")
+            .refuse_upgrade("/responses")
             .api(completions::chat_api())
             .api(completions::text_api())
             .api(responses::create_api())
             .api(responses::fetch_api())
             .api(embeddings::api());
-        providers::UPSTREAMS
-            .into_iter()
-            .fold(manifest, |manifest, (prefix, url)| manifest.upstream(prefix, url))
+        let manifest = media::apis().into_iter().fold(manifest, Manifest::api);
+        providers::UPSTREAMS.iter().fold(manifest, |manifest, (prefix, url)| manifest.upstream(prefix, url))
     }
 
     fn read(&self, call: &mut Call<'_>, document: Document<'_>) -> Result {
@@ -33,7 +34,7 @@ impl Plugin for OpenAi {
             completions::CHAT | completions::TEXT => completions::read(call, document),
             responses::CREATE | responses::FETCH => responses::read(call, document),
             embeddings::NAME => embeddings::read(call, document),
-            _ => Ok(()),
+            _ => media::read(call, document),
         }
     }
 }

@@ -1,9 +1,10 @@
 //! Who serves these APIs, and where.
 
 /// Providers have OpenTelemetry's name where it lists one, and otherwise that of `genai-prices`.
-pub(crate) const HOSTS: [(&str, &str); 30] = [
+pub(crate) const HOSTS: &[(&str, &str)] = &[
     ("api.openai.com", "openai"),
     ("*.api.openai.com", "openai"),
+    ("chatgpt.com", "openai"),
     ("*.openai.azure.com", "azure.ai.openai"),
     ("*.cognitiveservices.azure.com", "azure.ai.openai"),
     ("*.services.ai.azure.com", "azure.ai.inference"),
@@ -29,13 +30,25 @@ pub(crate) const HOSTS: [(&str, &str); 30] = [
     ("api.z.ai", "zai"),
     ("open.bigmodel.cn", "zhipuai"),
     ("inference.baseten.co", "baseten"),
+    ("router.huggingface.co/cerebras", "huggingface_cerebras"),
+    ("router.huggingface.co/fireworks-ai", "huggingface_fireworks-ai"),
+    ("router.huggingface.co/groq", "huggingface_groq"),
+    ("router.huggingface.co/hyperbolic", "huggingface_hyperbolic"),
+    ("router.huggingface.co/nebius", "huggingface_nebius"),
+    ("router.huggingface.co/novita", "huggingface_novita"),
+    ("router.huggingface.co/nscale", "huggingface_nscale"),
+    ("router.huggingface.co/ovhcloud", "huggingface_ovhcloud"),
+    ("router.huggingface.co/sambanova", "huggingface_sambanova"),
+    ("router.huggingface.co/together", "huggingface_together"),
     ("router.huggingface.co", "huggingface"),
     ("dashscope*.aliyuncs.com", "dashscope"),
     ("ai-gateway.vercel.sh", "vercel"),
 ];
 
-pub(crate) const UPSTREAMS: [(&str, &str); 8] = [
+pub(crate) const UPSTREAMS: &[(&str, &str)] = &[
     ("openai", "https://api.openai.com"),
+    ("chatgpt", "https://chatgpt.com"),
+    ("ark", "https://ark.cn-beijing.volces.com"),
     ("deepseek", "https://api.deepseek.com"),
     ("groq", "https://api.groq.com"),
     ("mistral", "https://api.mistral.ai"),

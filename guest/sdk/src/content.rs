@@ -136,7 +136,10 @@ impl Call<'_> {
         if part.is_output() && matches!(owner, Owner::Output(_)) {
             self.output();
         }
-        let is_blank = part.body.is_empty() && matches!(part.kind, PartKind::Text | PartKind::Reasoning);
+        let is_unnamed = [part.id, part.name].into_iter().flatten().all(str::is_empty);
+        let is_blank = part.body.is_empty()
+            && is_unnamed
+            && matches!(part.kind, PartKind::Text | PartKind::Reasoning | PartKind::ToolCall);
         if self.captures() && !is_blank {
             let owned = |text: Option<&str>| text.filter(|text| !text.is_empty()).map(String::from);
             let Part { kind, id, name, body } = part;

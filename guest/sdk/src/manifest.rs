@@ -14,6 +14,7 @@ pub struct Manifest {
     hosts: Vec<(&'static str, &'static str)>,
     upstreams: Vec<(&'static str, &'static str)>,
     ignore: Vec<String>,
+    refuse_upgrades: Vec<String>,
     names: &'static [&'static str],
     apis: Vec<Api>,
 }
@@ -21,8 +22,8 @@ pub struct Manifest {
 impl Manifest {
     /// A manifest with no APIs yet.
     pub fn new(name: &'static str, version: &'static str) -> Self {
-        let (hosts, upstreams, ignore, apis) = Default::default();
-        Self { name, version, provider: name, hosts, upstreams, ignore, names: LISTED, apis }
+        let (hosts, upstreams, ignore, refuse_upgrades, apis) = Default::default();
+        Self { name, version, provider: name, hosts, upstreams, ignore, refuse_upgrades, names: LISTED, apis }
     }
 
     /// Names the provider of calls to hosts that no plugin knows. The default is the plugin's name.
@@ -45,6 +46,12 @@ impl Manifest {
     /// Gives no span to a `POST` whose path ends in `path`, even if an API's route matches it.
     pub fn ignore(mut self, path: &str) -> Self {
         self.ignore.push(["POST", path].join(" "));
+        self
+    }
+
+    /// Has `spantap serve` refuse a WebSocket upgrade on `path`, so that the client falls back to HTTP.
+    pub fn refuse_upgrade(mut self, path: &str) -> Self {
+        self.refuse_upgrades.push(["GET", path].join(" "));
         self
     }
 
@@ -79,6 +86,9 @@ pub struct Api {
     response_headers: Vec<&'static str>,
     sentinels: Vec<&'static str>,
     wake: Wake,
+    base64_member: Option<&'static str>,
+    opaque_responses: bool,
+    tokens_per_event: Option<f64>,
     reports_usage: bool,
 }
 
@@ -158,7 +168,22 @@ impl Api {
         self
     }
 
-    /// Says that calls have no usage, so that the host does not mark it as missing.
+    /// Has the host unwrap each event of an AWS event stream from the base64 in this member.
+    pub fn unwrap_base64(self, member: &'static str) -> Self {
+        Self { base64_member: Some(member), ..self }
+    }
+
+    /// Says that a response may be of any type, such as audio, and is then not read.
+    pub fn opaque_responses(self) -> Self {
+        Self { opaque_responses: true, ..self }
+    }
+
+    /// Says how many tokens a stream's event typically holds, for estimates. The default is one.
+    pub fn tokens_per_event(self, tokens: f64) -> Self {
+        Self { tokens_per_event: Some(tokens), ..self }
+    }
+
+    /// Says that calls may have no usage, so that the host does not mark it as missing.
     pub fn without_usage(self) -> Self {
         Self { reports_usage: false, ..self }
     }

@@ -70,6 +70,8 @@ names! {
         PROMPT_VERSION = "gen_ai.prompt.version",
         USER_ID = "user.id",
         SESSION_ID = "session.id",
+        AGENT_NAME = "gen_ai.agent.name",
+        ENVIRONMENT = "deployment.environment.name",
         SERVICE_TIER = "spantap.pricing.service_tier",
         OPENAI_REQUEST_SERVICE_TIER = "openai.request.service_tier",
         OPENAI_SYSTEM_FINGERPRINT = "openai.response.system_fingerprint",
@@ -89,6 +91,7 @@ names! {
         OUTPUT_TEXT_TOKENS = "output_text_tokens",
         OUTPUT_IMAGE_TOKENS = "output_image_tokens",
         OUTPUT_AUDIO_TOKENS = "output_audio_tokens",
+        INPUT_TOOL_TOKENS = "input_tool_tokens",
         WEB_SEARCHES = "web_searches",
     }
 }

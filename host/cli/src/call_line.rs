@@ -3,11 +3,13 @@
 use std::fmt;
 use std::io::{self, Write};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 use std::time::Duration;
 
 use spantap::{Observation, Outcome, Sink};
+
+use crate::totals::Totals;
 
 const QUEUED_LINES: usize = 1024;
 /// How long to wait, at exit, for an output that may be blocked for good.
@@ -17,6 +19,8 @@ const LAST_LINES: Duration = Duration::from_secs(1);
 pub(crate) struct Printer {
     lines: Option<mpsc::SyncSender<Arc<Observation>>>,
     skipped: Arc<AtomicU64>,
+    /// Kept apart from the lines, which may be skipped.
+    totals: Arc<Mutex<Totals>>,
     /// Disconnects when the thread has printed everything.
     done: mpsc::Receiver<()>,
 }
@@ -26,7 +30,8 @@ impl Printer {
         let (lines, queue) = mpsc::sync_channel::<Arc<Observation>>(QUEUED_LINES);
         let (running, done) = mpsc::channel();
         let skipped = Arc::new(AtomicU64::new(0));
-        let unprinted = Arc::clone(&skipped);
+        let totals = Arc::<Mutex<Totals>>::default();
+        let (unprinted, final_totals) = (Arc::clone(&skipped), Arc::clone(&totals));
         thread::Builder::new().name("spantap-print".into()).spawn(move || -> io::Result<()> {
             let _running = running;
             for call in queue {
@@ -36,14 +41,16 @@ impl Printer {
                 }
                 writeln!(io::stdout(), "{}", CallLine(&call))?;
             }
-            Ok(())
+            writeln!(io::stdout(), "{}", final_totals.lock().unwrap_or_else(PoisonError::into_inner))
         })?;
-        Ok(Self { lines: Some(lines), skipped, done })
+        Ok(Self { lines: Some(lines), skipped, totals, done })
     }
 
     pub(crate) fn sink(&self) -> impl Sink + use<> {
-        let (lines, skipped) = (self.lines.clone(), Arc::clone(&self.skipped));
+        let (lines, skipped, totals) =
+            (self.lines.clone(), Arc::clone(&self.skipped), Arc::clone(&self.totals));
         move |call: &Arc<Observation>| {
+            totals.lock().unwrap_or_else(PoisonError::into_inner).add(call);
             if lines.as_ref().is_some_and(|lines| lines.try_send(Arc::clone(call)).is_err()) {
                 skipped.fetch_add(1, Ordering::Relaxed);
             }
@@ -58,7 +65,7 @@ impl Drop for Printer {
     }
 }
 
-/// A call in one line, such as `200 openai chat gpt-5: 12 in, 30 out, 1.20 s`.
+/// A call in one line, such as `200 openai chat gpt-5: 12 in, 30 out, $0.000315, 1.20 s`.
 pub(crate) struct CallLine<'a>(pub(crate) &'a Observation);
 
 impl fmt::Display for CallLine<'_> {
@@ -80,6 +87,11 @@ impl fmt::Display for CallLine<'_> {
                 (None, _) => {}
             }
         }
+        match (call.cost_usd, call.estimate.and_then(|estimate| estimate.cost_usd)) {
+            (Some(cost), _) => write!(out, "{}, ", Dollars(cost))?,
+            (None, Some(cost)) => write!(out, "about {}, ", Dollars(cost))?,
+            (None, None) => {}
+        }
         write!(out, "{:.2} s", call.timing.duration.unwrap_or_default().as_secs_f64())?;
         if let Some(first) = call.timing.first_output {
             write!(out, " (first token {:.2} s)", first.as_secs_f64())?;
@@ -90,5 +102,15 @@ impl fmt::Display for CallLine<'_> {
             _ => {}
         }
         call.gaps.iter().try_for_each(|gap| write!(out, " [{}]", gap.as_str()))
+    }
+}
+
+/// An amount, with enough digits that a small one does not look like zero.
+pub(crate) struct Dollars(pub(crate) f64);
+
+impl fmt::Display for Dollars {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let decimals = if self.0 > 0.0 { (2.0 - self.0.log10().floor()).clamp(2.0, 9.0) as usize } else { 2 };
+        write!(out, "${:.decimals$}", self.0)
     }
 }

@@ -4,12 +4,14 @@ mod call_line;
 mod demo;
 mod map;
 mod serve;
+mod totals;
 
 use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::{Args, Parser, Subcommand};
+use spantap::config::Capture;
 use spantap::{Config, ConfigError};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -41,11 +43,20 @@ struct ConfigOptions {
     /// A TOML config file
     #[arg(long, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// Put prompts and outputs on spans
+    #[arg(long)]
+    capture_content: bool,
 }
 
 impl ConfigOptions {
     fn load(&self) -> Result<Config, ConfigError> {
-        self.config.as_ref().map_or_else(|| Ok(Config::default()), Config::load)
+        let mut config =
+            self.config.as_ref().map_or_else(|| Ok(Config::default()), Config::load)?.with_env()?;
+        if self.capture_content {
+            let on_events = matches!(config.content.capture, Capture::Events | Capture::SpansAndEvents);
+            config.content.capture = if on_events { Capture::SpansAndEvents } else { Capture::Spans };
+        }
+        Ok(config)
     }
 }
 

@@ -5,9 +5,9 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
-use spantap::config::Upstream;
-use spantap::{Exporter, Tap};
-use spantap_proxy::Proxy;
+use spantap::config::{Serve, Upstream};
+use spantap::{ExportSettings, Exporter, Metrics, Tap};
+use spantap_proxy::{Proxy, serve_admin};
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::oneshot;
 
@@ -29,7 +29,10 @@ pub(crate) struct Options {
     /// Send every request here, in place of /openai/, /anthropic/ and so on leading to the providers
     #[arg(long, value_name = "URL")]
     upstream: Option<Upstream>,
-    /// Print no line for each call
+    /// Where to offer /metrics for Prometheus, and /health
+    #[arg(long, value_name = "ADDR")]
+    admin: Option<SocketAddr>,
+    /// Print no line for each call, and no total
     #[arg(long, short)]
     quiet: bool,
 }
@@ -37,10 +40,15 @@ pub(crate) struct Options {
 pub(crate) fn run(options: Options) -> Result<()> {
     let mut config = options.config.load()?;
     config.serve.listen = options.listen.unwrap_or(config.serve.listen);
+    config.serve.admin = options.admin.or(config.serve.admin);
     config.serve.upstream = options.upstream.or(config.serve.upstream);
 
     let mut tap = Tap::new(&config)?;
-    let exporter = Exporter::from_env(&config.conventions)?;
+    let export = ExportSettings::from_env()?;
+    let exporter = Exporter::start(
+        &config.conventions,
+        if config.serve.admin.is_some() { export.with_prometheus() } else { export },
+    )?;
     let printer = (!options.quiet).then(Printer::start).transpose()?;
     tap = tap.with_sink(exporter.sink());
     if let Some(printer) = &printer {
@@ -49,16 +57,21 @@ pub(crate) fn run(options: Options) -> Result<()> {
     let proxy = Proxy::new(tap, &config.serve)?;
 
     // Dropping the runtime cancels any call that is left, whose record the exporter must still get.
-    let served = tokio::runtime::Runtime::new()?.block_on(serve(proxy, config.serve.listen));
+    let served = tokio::runtime::Runtime::new()?.block_on(serve(proxy, &config.serve, exporter.metrics()));
     exporter.shutdown();
     served
 }
 
-async fn serve(proxy: Proxy, address: SocketAddr) -> Result<()> {
+async fn serve(proxy: Proxy, settings: &Serve, metrics: Option<&Metrics>) -> Result<()> {
     let mut signals = Signals::new()?;
-    let listener = listen(address).with_context(|| format!("cannot listen on {address}"))?;
+    let listen = |address| listen(address).with_context(|| format!("cannot listen on {address}"));
+    let (listener, admin) = (listen(settings.listen)?, settings.admin.map(listen).transpose()?);
     let base = format!("http://{}", listener.local_addr()?);
     eprintln!("spantap is listening on {base}");
+    if let Some(admin) = admin {
+        eprintln!("  metrics are at http://{}/metrics", admin.local_addr()?);
+        tokio::spawn(serve_admin(admin, metrics.cloned()));
+    }
     for (prefix, upstream) in proxy.upstreams().iter() {
         eprintln!("  {base}{prefix:<13} -> {upstream}/");
     }

@@ -1,31 +1,35 @@
-//! Sending OTLP requests over HTTP, with the retries that the protocol asks for.
+//! Sending OTLP requests, with the retries that the protocol asks for.
 
-use std::io::Write;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 use bytes::Bytes;
-use flate2::Compression;
-use flate2::write::GzEncoder;
-use http::header::{CONTENT_ENCODING, CONTENT_TYPE, RETRY_AFTER, USER_AGENT};
+use http::header::USER_AGENT;
 use http::{HeaderMap, HeaderValue, Method, Request, Uri};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use prost::Message;
+use serde::Serialize;
 use tokio::sync::watch;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
+use crate::Versions;
+use crate::protocol::{Protocol, Refusal};
 use crate::settings::Endpoint;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(15);
 /// Long enough for a collector to restart.
 const RETRY_FOR: Duration = Duration::from_secs(120);
+/// How long an attempt may take once shutdown has begun, so that a hung collector cannot hold it up.
+const LAST_ATTEMPT: Duration = Duration::from_secs(4);
 const MAX_RESPONSE_BYTES: usize = 4 << 20;
 
 pub(crate) struct Client {
     http: hyper_util::client::legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
+    pub(crate) signal: &'static str,
+    protocol: Protocol,
     uri: Uri,
     headers: HeaderMap,
     gzip: bool,
@@ -37,56 +41,62 @@ pub(crate) struct Client {
     has_given_up: bool,
 }
 
-/// Why an attempt failed.
-struct Refusal {
-    /// A label for the count of dropped records.
-    reason: &'static str,
-    cause: String,
-    is_retryable: bool,
-    retry_after: Option<Duration>,
-}
-
-/// The response to an export of any signal: they differ only in their names.
-#[derive(Message)]
-struct Response {
-    #[prost(message, tag = "1")]
-    partial_success: Option<PartialSuccess>,
-}
-
-#[derive(Message)]
-struct PartialSuccess {
-    #[prost(uint64, tag = "1")]
-    rejected: u64,
-}
-
 impl Client {
-    pub(crate) fn new(endpoint: Endpoint, is_stopping: watch::Receiver<bool>) -> Result<Self, rustls::Error> {
-        let Endpoint { uri, mut headers, gzip, timeout, tls } = endpoint;
-        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/x-protobuf"));
+    pub(crate) fn new(
+        signal: &'static str,
+        endpoint: Endpoint,
+        is_stopping: watch::Receiver<bool>,
+    ) -> Result<Self, rustls::Error> {
+        let Endpoint { protocol, uri, mut headers, gzip, timeout, tls } = endpoint;
+        for (name, value) in protocol.headers(gzip) {
+            headers.insert(name, HeaderValue::from_static(value));
+        }
         headers
             .entry(USER_AGENT)
             .or_insert(HeaderValue::from_static(concat!("spantap/", env!("CARGO_PKG_VERSION"))));
-        if gzip {
-            headers.insert(CONTENT_ENCODING, HeaderValue::from_static("gzip"));
-        }
         let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
-        let http = builder.pool_timer(TokioTimer::new()).build(tls.connector()?);
-        Ok(Self { http, uri, headers, gzip, timeout, is_stopping, is_failing: false, has_given_up: false })
+        let http = builder
+            .pool_timer(TokioTimer::new())
+            .http2_only(protocol == Protocol::Grpc)
+            .build(tls.connector(Versions::Http1And2)?);
+        Ok(Self {
+            http,
+            signal,
+            protocol,
+            uri,
+            headers,
+            gzip,
+            timeout,
+            is_stopping,
+            is_failing: false,
+            has_given_up: false,
+        })
     }
 
     /// Returns how many records the collector rejected, or why all were dropped.
-    pub(crate) async fn export(&mut self, request: &impl Message) -> Result<usize, &'static str> {
+    pub(crate) async fn export(
+        &mut self,
+        request: &(impl Message + Serialize),
+    ) -> Result<usize, &'static str> {
         if self.has_given_up {
             return Err("shut_down");
         }
-        let body = self.encode(request).map_err(|_| "unencodable")?;
+        let body = self.protocol.encode(request, self.gzip).map_err(|_| "unencodable")?;
         let (deadline, mut backoff) = (Instant::now() + RETRY_FOR, FIRST_BACKOFF);
         loop {
-            let is_last = *self.is_stopping.borrow();
-            let refusal = match timeout(self.timeout, self.attempt(body.clone())).await {
-                Ok(Ok(rejected)) => return Ok(self.succeeded(rejected)),
-                Ok(Err(refusal)) => refusal,
-                Err(elapsed) => Refusal::unreachable(&elapsed),
+            let (began, mut is_stopping) = (Instant::now(), self.is_stopping.clone());
+            let was_stopping = *is_stopping.borrow();
+            let out_of_time = async {
+                if timeout(self.timeout, is_stopping.wait_for(|is_stopping| *is_stopping)).await.is_ok() {
+                    sleep(LAST_ATTEMPT.min(self.timeout.saturating_sub(began.elapsed()))).await;
+                }
+            };
+            let (refusal, is_last) = tokio::select! {
+                result = self.attempt(body.clone()) => match result {
+                    Ok(rejected) => return Ok(self.succeeded(rejected)),
+                    Err(refusal) => (refusal, was_stopping),
+                },
+                () = out_of_time => (Refusal::unreachable("it did not answer in time".into()), *self.is_stopping.borrow()),
             };
             self.failed(&refusal);
             let wait =
@@ -101,34 +111,20 @@ impl Client {
         }
     }
 
-    fn encode(&self, request: &impl Message) -> std::io::Result<Bytes> {
-        let plain = request.encode_to_vec();
-        if !self.gzip {
-            return Ok(plain.into());
-        }
-        let mut encoder = GzEncoder::new(Vec::new(), Compression::fast());
-        encoder.write_all(&plain)?;
-        Ok(encoder.finish()?.into())
-    }
-
     async fn attempt(&self, body: Bytes) -> Result<usize, Refusal> {
         let mut request = Request::new(Full::new(body));
         *request.method_mut() = Method::POST;
         *request.uri_mut() = self.uri.clone();
         *request.headers_mut() = self.headers.clone();
-        let (head, body) =
-            self.http.request(request).await.map_err(|error| Refusal::unreachable(&error))?.into_parts();
-        let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await.unwrap_or_default().to_bytes();
-        if head.status.is_success() {
-            let partial = Response::decode(body).unwrap_or_default().partial_success;
-            return Ok(partial.map_or(0, |partial| partial.rejected as usize));
-        }
-        Err(Refusal {
-            reason: "refused",
-            cause: format!("it answered {}", head.status),
-            is_retryable: matches!(head.status.as_u16(), 429 | 502 | 503 | 504),
-            retry_after: head.headers.get(RETRY_AFTER).and_then(retry_after),
-        })
+        let response = self.http.request(request).await.map_err(|error| {
+            let causes =
+                std::iter::successors(Some::<&dyn std::error::Error>(&error), |error| (*error).source());
+            Refusal::unreachable(causes.last().unwrap_or(&error).to_string())
+        })?;
+        let (mut head, body) = response.into_parts();
+        let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await.unwrap_or_default();
+        head.headers.extend(body.trailers().cloned().unwrap_or_default());
+        self.protocol.read_answer(head.status, &head.headers, &body.to_bytes())
     }
 
     fn succeeded(&mut self, rejected: usize) -> usize {
@@ -145,9 +141,10 @@ impl Client {
         if !std::mem::replace(&mut self.is_failing, true) {
             tracing::warn!(
                 "cannot export to {}: {}. Traffic is not affected. OTEL_EXPORTER_OTLP_ENDPOINT sets the \
-                 collector, and OTEL_SDK_DISABLED=true turns export off",
+                 collector, and OTEL_{}_EXPORTER=none turns this signal off",
                 self.address(),
                 refusal.cause,
+                self.signal.to_ascii_uppercase(),
             );
         }
     }
@@ -160,28 +157,7 @@ impl Client {
 }
 
 impl Refusal {
-    fn unreachable(error: &(dyn std::error::Error + 'static)) -> Self {
-        let root = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        Self { reason: "unreachable", cause: root.to_string(), is_retryable: true, retry_after: None }
-    }
-}
-
-/// Seconds, or an HTTP date.
-fn retry_after(value: &HeaderValue) -> Option<Duration> {
-    let text = value.to_str().ok()?;
-    let until = || httpdate::parse_http_date(text).ok()?.duration_since(SystemTime::now()).ok();
-    text.parse().ok().map(Duration::from_secs).or_else(until)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn retry_after_is_seconds_or_a_date() {
-        let read = |text: String| retry_after(&text.try_into().unwrap()).map(|wait| wait.as_secs() / 100);
-        assert_eq!(read("250".into()), Some(2));
-        assert_eq!(read(httpdate::fmt_http_date(SystemTime::now() + Duration::from_secs(990))), Some(9));
-        assert_eq!(read("soon".into()), None);
+    fn unreachable(cause: String) -> Self {
+        Self { reason: "unreachable", cause, is_retryable: true, retry_after: None }
     }
 }

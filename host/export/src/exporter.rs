@@ -3,17 +3,17 @@
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use spantap_model::{Conventions, Observation, Sink};
+use spantap_model::{Conventions, Observation, Sink, Unobserved};
 use tokio::sync::watch;
 
 use crate::client::Client;
 use crate::queue::Queue;
 use crate::sampler::Sampler;
 use crate::settings::Endpoint;
-use crate::worker::{MetricSender, SpanSender};
+use crate::worker::{MetricSender, Renderer};
 use crate::{ExportError, ExportSettings, Metrics};
 
-/// Exports spans and metrics over OTLP, from a thread of its own.
+/// Exports spans, metrics and log records over OTLP, from a thread of its own.
 ///
 /// Dropping it sends what is left, and blocks until that is done or has failed.
 #[must_use = "export stops when the exporter is dropped"]
@@ -27,7 +27,9 @@ pub struct Exporter {
 #[derive(Clone)]
 struct Intake {
     metrics: Option<Metrics>,
-    spans: Option<(Arc<Queue>, Sampler)>,
+    sampler: Sampler,
+    spans: Option<Arc<Queue>>,
+    logs: Option<Arc<Queue>>,
 }
 
 impl Exporter {
@@ -39,36 +41,52 @@ impl Exporter {
     /// Starts to export with these settings.
     pub fn start(conventions: &Conventions, settings: ExportSettings) -> Result<Self, ExportError> {
         let (stop, is_stopping) = watch::channel(false);
-        let client =
-            |endpoint: Option<Endpoint>| endpoint.map(|to| Client::new(to, is_stopping.clone())).transpose();
-        let span_sender = client(settings.traces)?.map(|client| SpanSender {
-            client,
+        let client = |signal, to: Option<Endpoint>| {
+            to.map(|to| Client::new(signal, to, is_stopping.clone())).transpose()
+        };
+        let queued = |client: Client, batching| (client, Arc::new(Queue::new(batching)));
+        let spans = client("traces", settings.traces)?.map(|client| queued(client, settings.span_batching));
+        let logs = client("logs", settings.logs.filter(|_| conventions.has_events()))?
+            .map(|client| queued(client, settings.log_batching));
+        let mut metric_sender = client("metrics", settings.metrics)?
+            .map(|client| MetricSender { client, interval: settings.metric_interval });
+
+        let renderer = Renderer {
             conventions: conventions.clone(),
             limits: settings.span_limits,
             resource: (&settings.resource).into(),
-        });
-        let mut metric_sender = client(settings.metrics)?
-            .map(|client| MetricSender { client, interval: settings.metric_interval });
-
-        let metrics = Metrics::for_resource(conventions, settings.resource, settings.temporality);
-        let queue = Arc::new(Queue::new(settings.batching));
+        };
+        let temporality = metric_sender.as_ref().map(|_| settings.temporality);
+        let metrics =
+            Metrics::for_resource(conventions, settings.resource, temporality, settings.has_prometheus)?;
         let intake = Intake {
-            metrics: metric_sender.is_some().then(|| metrics.clone()),
-            spans: span_sender.is_some().then(|| (Arc::clone(&queue), settings.sampler)),
+            metrics: (temporality.is_some() || settings.has_prometheus).then(|| metrics.clone()),
+            sampler: settings.sampler,
+            spans: spans.as_ref().map(|(_, queue)| Arc::clone(queue)),
+            logs: logs.as_ref().map(|(_, queue)| Arc::clone(queue)),
         };
 
         let work = async move {
-            let spans = async {
-                if let Some(sender) = span_sender {
-                    sender.run(&queue, &metrics).await;
-                }
-            };
+            tokio::join!(
+                async {
+                    if let Some((client, queue)) = spans {
+                        renderer.send_spans(client, &queue, &metrics).await
+                    }
+                },
+                async {
+                    if let Some((client, queue)) = logs {
+                        renderer.send_logs(client, &queue, &metrics).await
+                    }
+                },
+                async {
+                    if let Some(sender) = &mut metric_sender {
+                        sender.run(&metrics, is_stopping).await
+                    }
+                },
+            );
+            // Last of all, so that the final counts of sent and dropped records go too.
             if let Some(sender) = &mut metric_sender {
-                tokio::join!(spans, sender.run(&metrics, is_stopping));
-                // Last of all, so that the final counts of sent and dropped spans go too.
                 sender.send(&metrics).await;
-            } else {
-                spans.await;
             }
         };
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
@@ -85,6 +103,11 @@ impl Exporter {
         self.intake.clone()
     }
 
+    /// The metrics so far, unless nothing reads them.
+    pub fn metrics(&self) -> Option<&Metrics> {
+        self.intake.metrics.as_ref()
+    }
+
     /// Sends what is left, and stops. This is what dropping the exporter does.
     pub fn shutdown(self) {}
 }
@@ -92,9 +115,7 @@ impl Exporter {
 impl Drop for Exporter {
     fn drop(&mut self) {
         self.stop.send_replace(true);
-        if let Some((queue, _)) = &self.intake.spans {
-            queue.close();
-        }
+        self.intake.spans.iter().chain(&self.intake.logs).for_each(|queue| queue.close());
         if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
             tracing::error!("the export thread panicked");
         }
@@ -106,10 +127,21 @@ impl Sink for Intake {
         if let Some(metrics) = &self.metrics {
             metrics.record(observation);
         }
-        let Some((queue, sampler)) = &self.spans else { return };
-        let queued = if sampler.keeps(observation) { queue.push(observation) } else { Err("sampled_out") };
-        if let (Err(reason), Some(metrics)) = (queued, &self.metrics) {
-            metrics.count_dropped("traces", reason, 1);
+        let sampled = |queue: &Arc<Queue>| {
+            if self.sampler.keeps(observation) { queue.push(observation) } else { Err("sampled_out") }
+        };
+        let results = [
+            ("traces", self.spans.as_ref().map(sampled)),
+            ("logs", self.logs.as_ref().map(|queue| queue.push(observation))),
+        ];
+        for (signal, result) in results {
+            if let (Some(Err(reason)), Some(metrics)) = (result, &self.metrics) {
+                metrics.count_dropped(signal, reason, 1);
+            }
         }
+    }
+
+    fn unobserved(&self, why: Unobserved) {
+        self.metrics.iter().for_each(|metrics| metrics.unobserved(why));
     }
 }

@@ -2,22 +2,27 @@
 //!
 //! An [`Exporter`] records each observation's metrics at once, so that they stay exact whatever happens
 //! next. It then puts the observation in a bounded queue, from which a thread of its own renders and
-//! sends spans. Nothing here waits on the request path, and whatever is dropped is counted.
+//! sends spans and log records. Nothing here waits on the request path, and whatever is dropped is counted.
 
 mod client;
 mod exporter;
+mod instruments;
+mod labels;
 mod metrics;
+#[cfg(feature = "opentelemetry")]
+pub mod opentelemetry;
+mod protocol;
 mod queue;
+mod records;
 mod sampler;
 mod settings;
-mod span;
 mod tls;
 mod worker;
 
 pub use exporter::Exporter;
 pub use metrics::{Metrics, Point};
 pub use settings::ExportSettings;
-pub use tls::http_connector;
+pub use tls::{Versions, http_connector};
 
 /// Why export cannot start.
 #[derive(Debug, thiserror::Error)]
@@ -34,6 +39,9 @@ pub enum ExportError {
     /// A certificate or key cannot be used.
     #[error("cannot set up TLS: {0}")]
     Tls(#[from] rustls::Error),
+    /// Metrics cannot be offered to Prometheus.
+    #[error("cannot set up Prometheus metrics: {0}")]
+    Prometheus(String),
     /// The export thread cannot be started.
     #[error("cannot start the export thread: {0}")]
     Thread(#[from] std::io::Error),

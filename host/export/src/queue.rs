@@ -8,6 +8,9 @@ use tokio::sync::Notify;
 
 use crate::settings::Batching;
 
+/// The most captured content that may wait.
+const MAX_CONTENT_BYTES: usize = 64 << 20;
+
 /// Unlike a channel, it wakes its reader once for each batch, and not for each item.
 pub(crate) struct Queue {
     state: Mutex<State>,
@@ -17,7 +20,9 @@ pub(crate) struct Queue {
 
 #[derive(Default)]
 struct State {
-    items: VecDeque<Arc<Observation>>,
+    /// Each with the size of its content.
+    items: VecDeque<(Arc<Observation>, usize)>,
+    content_bytes: usize,
     is_closed: bool,
 }
 
@@ -28,15 +33,18 @@ impl Queue {
 
     /// Never waits. The error is why the observation was dropped.
     pub(crate) fn push(&self, observation: &Arc<Observation>) -> Result<(), &'static str> {
+        let bytes = observation.content.as_ref().map_or(0, |content| content.bytes());
         let mut state = self.lock();
         if state.is_closed {
             return Err("shut_down");
         }
-        if state.items.len() >= self.batching.queue_size {
+        if state.items.len() >= self.batching.queue_size || state.content_bytes >= MAX_CONTENT_BYTES {
             return Err("queue_full");
         }
-        state.items.push_back(Arc::clone(observation));
-        let is_ready = state.items.len() == self.batching.batch_size;
+        let was_ready = self.has_batch(&state);
+        state.items.push_back((Arc::clone(observation), bytes));
+        state.content_bytes += bytes;
+        let is_ready = !was_ready && self.has_batch(&state);
         drop(state);
         if is_ready {
             self.batch_ready.notify_one();
@@ -53,7 +61,9 @@ impl Queue {
         }
         let mut state = self.lock();
         let count = state.items.len().min(self.batching.batch_size);
-        (count > 0 || !state.is_closed).then(|| state.items.drain(..count).collect())
+        let (batch, bytes): (Vec<_>, Vec<_>) = state.items.drain(..count).unzip();
+        state.content_bytes -= bytes.iter().sum::<usize>();
+        (count > 0 || !state.is_closed).then_some(batch)
     }
 
     pub(crate) fn close(&self) {
@@ -63,7 +73,11 @@ impl Queue {
 
     fn is_ready(&self) -> bool {
         let state = self.lock();
-        state.is_closed || state.items.len() >= self.batching.batch_size
+        state.is_closed || self.has_batch(&state)
+    }
+
+    fn has_batch(&self, state: &State) -> bool {
+        state.items.len() >= self.batching.batch_size || state.content_bytes >= MAX_CONTENT_BYTES / 8
     }
 
     fn lock(&self) -> MutexGuard<'_, State> {

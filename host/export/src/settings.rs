@@ -10,6 +10,7 @@ use opentelemetry_sdk::metrics::Temporality;
 use percent_encoding::percent_decode_str;
 
 use crate::ExportError;
+use crate::protocol::Protocol;
 use crate::sampler::Sampler;
 use crate::tls::Tls;
 
@@ -21,8 +22,11 @@ pub struct ExportSettings {
     pub(crate) resource: Resource,
     pub(crate) traces: Option<Endpoint>,
     pub(crate) metrics: Option<Endpoint>,
+    pub(crate) logs: Option<Endpoint>,
+    pub(crate) has_prometheus: bool,
     pub(crate) sampler: Sampler,
-    pub(crate) batching: Batching,
+    pub(crate) span_batching: Batching,
+    pub(crate) log_batching: Batching,
     pub(crate) span_limits: SpanLimits,
     pub(crate) metric_interval: Duration,
     pub(crate) temporality: Temporality,
@@ -30,6 +34,7 @@ pub struct ExportSettings {
 
 #[derive(Debug)]
 pub(crate) struct Endpoint {
+    pub(crate) protocol: Protocol,
     pub(crate) uri: Uri,
     /// Marked as sensitive, so that `Debug` hides their values.
     pub(crate) headers: HeaderMap,
@@ -60,17 +65,15 @@ impl ExportSettings {
     /// Reads the same variables from anywhere else.
     pub fn from_variables(lookup: impl Fn(&str) -> Option<String>) -> Result<Self> {
         let variables = Variables(&lookup);
-        let queue_size = variables.positive(&["OTEL_BSP_MAX_QUEUE_SIZE"], 2048)?;
         Ok(Self {
             resource: variables.resource()?,
-            traces: variables.endpoint("TRACES")?,
-            metrics: variables.endpoint("METRICS")?,
+            traces: variables.endpoint("TRACES", "trace.v1.TraceService")?,
+            metrics: variables.endpoint("METRICS", "metrics.v1.MetricsService")?,
+            logs: variables.endpoint("LOGS", "logs.v1.LogsService")?,
+            has_prometheus: false,
             sampler: variables.sampler()?,
-            batching: Batching {
-                delay: variables.millis(&["OTEL_BSP_SCHEDULE_DELAY"], 5000)?,
-                queue_size,
-                batch_size: variables.positive(&["OTEL_BSP_MAX_EXPORT_BATCH_SIZE"], 512)?.min(queue_size),
-            },
+            span_batching: variables.batching("BSP", 5000)?,
+            log_batching: variables.batching("BLRP", 1000)?,
             span_limits: SpanLimits {
                 attributes: variables
                     .positive(&["OTEL_SPAN_ATTRIBUTE_COUNT_LIMIT", "OTEL_ATTRIBUTE_COUNT_LIMIT"], 128)?,
@@ -89,6 +92,12 @@ impl ExportSettings {
                 ],
             )?,
         })
+    }
+
+    /// Also keeps the metrics for [`Metrics::prometheus`](crate::Metrics::prometheus), even with export off.
+    #[must_use]
+    pub fn with_prometheus(self) -> Self {
+        Self { has_prometheus: true, ..self }
     }
 }
 
@@ -129,6 +138,13 @@ impl Variables<'_> {
         Ok(self.read(names, parse)?.unwrap_or(choices[0].1))
     }
 
+    fn batching(&self, processor: &str, delay: usize) -> Result<Batching> {
+        let name = |setting: &str| [format!("OTEL_{processor}_{setting}")];
+        let queue_size = self.positive(&name("MAX_QUEUE_SIZE"), 2048)?;
+        let batch_size = self.positive(&name("MAX_EXPORT_BATCH_SIZE"), 512)?.min(queue_size);
+        Ok(Batching { delay: self.millis(&name("SCHEDULE_DELAY"), delay)?, queue_size, batch_size })
+    }
+
     fn resource(&self) -> Result<Resource> {
         let own = [
             KeyValue::new("service.name", "spantap"),
@@ -159,7 +175,7 @@ impl Variables<'_> {
         Ok(self.read(&["OTEL_TRACES_SAMPLER"], sampler)?.unwrap_or(Sampler::ALWAYS_ON))
     }
 
-    fn endpoint(&self, signal: &str) -> Result<Option<Endpoint>> {
+    fn endpoint(&self, signal: &str, service: &str) -> Result<Option<Endpoint>> {
         let is_disabled = self.choice(&["OTEL_SDK_DISABLED"], &[("false", false), ("true", true)])?;
         if is_disabled
             || !self.choice(&[format!("OTEL_{signal}_EXPORTER")], &[("otlp", true), ("none", false)])?
@@ -169,17 +185,27 @@ impl Variables<'_> {
         let names = |setting: &str| {
             [format!("OTEL_EXPORTER_OTLP_{signal}_{setting}"), format!("OTEL_EXPORTER_OTLP_{setting}")]
         };
-        self.choice(&names("PROTOCOL"), &[("http/protobuf", ())])?;
+        let protocols =
+            [("http/protobuf", Protocol::Protobuf), ("http/json", Protocol::Json), ("grpc", Protocol::Grpc)];
+        let protocol = self.choice(&names("PROTOCOL"), &protocols)?;
 
-        // A signal's own endpoint is used as it is. The shared one is a base.
+        // Over HTTP a signal's own endpoint is used as it is, and the shared one is a base.
+        let (default, path) = match protocol {
+            Protocol::Grpc => {
+                ("http://localhost:4317", format!("opentelemetry.proto.collector.{service}/Export"))
+            }
+            _ => ("http://localhost:4318", format!("v1/{}", signal.to_ascii_lowercase())),
+        };
+        let below = |base: &str| url(&format!("{}/{path}", base.trim_end_matches('/')));
         let [own, shared] = names("ENDPOINT");
-        let below =
-            |base: &str| url(&format!("{}/v1/{}", base.trim_end_matches('/'), signal.to_ascii_lowercase()));
-        let uri = match self.read(&[own], url)? {
+        let uri = match self
+            .read(&[own], |text| if protocol == Protocol::Grpc { below(text) } else { url(text) })?
+        {
             Some(uri) => uri,
-            None => self.read(&[shared], below)?.or(below("http://localhost:4318").ok()).unwrap_or_default(),
+            None => self.read(&[shared], below)?.or(below(default).ok()).unwrap_or_default(),
         };
         Ok(Some(Endpoint {
+            protocol,
             uri,
             headers: self.read(&names("HEADERS"), headers)?.unwrap_or_default(),
             gzip: self.choice(&names("COMPRESSION"), &[("none", false), ("gzip", true)])?,

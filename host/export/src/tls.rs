@@ -18,9 +18,17 @@ pub(crate) struct Tls {
     pub(crate) client_key: Option<PrivateKeyDer<'static>>,
 }
 
-/// A connector for HTTP/1.1 and HTTP/2 that trusts the system's certificates.
-pub fn http_connector() -> Result<HttpsConnector<HttpConnector>, crate::ExportError> {
-    Ok(Tls::default().connector()?)
+/// The versions of HTTP that a connector offers in TLS.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Versions {
+    Http1,
+    Http1And2,
+}
+
+/// A connector that trusts the system's certificates.
+pub fn http_connector(versions: Versions) -> Result<HttpsConnector<HttpConnector>, crate::ExportError> {
+    Ok(Tls::default().connector(versions)?)
 }
 
 impl Tls {
@@ -33,7 +41,10 @@ impl Tls {
         PrivateKeyDer::from_pem_file(path)
     }
 
-    pub(crate) fn connector(self) -> Result<HttpsConnector<HttpConnector>, rustls::Error> {
+    pub(crate) fn connector(
+        self,
+        versions: Versions,
+    ) -> Result<HttpsConnector<HttpConnector>, rustls::Error> {
         let mut roots = RootCertStore::empty();
         roots.add_parsable_certificates(
             self.roots.unwrap_or_else(|| rustls_native_certs::load_native_certs().certs),
@@ -58,10 +69,10 @@ impl Tls {
         tcp.set_nodelay(true);
         // A model may think for minutes, and an idle connection would be forgotten by a NAT on the way.
         tcp.set_keepalive(Some(std::time::Duration::from_secs(30)));
-        Ok(HttpsConnectorBuilder::new()
-            .with_tls_config(config)
-            .https_or_http()
-            .enable_all_versions()
-            .wrap_connector(tcp))
+        let builder = HttpsConnectorBuilder::new().with_tls_config(config).https_or_http();
+        Ok(match versions {
+            Versions::Http1 => builder.enable_http1().wrap_connector(tcp),
+            Versions::Http1And2 => builder.enable_all_versions().wrap_connector(tcp),
+        })
     }
 }

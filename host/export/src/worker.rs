@@ -2,60 +2,83 @@
 
 use std::time::Duration;
 
+use opentelemetry_proto::tonic::collector::logs::v1::ExportLogsServiceRequest;
 use opentelemetry_proto::tonic::collector::metrics::v1::ExportMetricsServiceRequest;
 use opentelemetry_proto::tonic::collector::trace::v1::ExportTraceServiceRequest;
 use opentelemetry_proto::tonic::common::v1::InstrumentationScope;
+use opentelemetry_proto::tonic::logs::v1::{ResourceLogs, ScopeLogs};
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use opentelemetry_proto::tonic::trace::v1::{ResourceSpans, ScopeSpans};
 use prost::Message;
-use spantap_model::Conventions;
+use serde::Serialize;
+use spantap_model::{Conventions, Observation};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
-use crate::Metrics;
 use crate::client::Client;
 use crate::queue::Queue;
 use crate::settings::SpanLimits;
-use crate::span;
+use crate::{Metrics, records};
 
 /// Many collectors refuse a request of more than 4 MiB.
 const MAX_REQUEST_BYTES: usize = 3 << 20;
 
-pub(crate) struct SpanSender {
-    pub(crate) client: Client,
+/// What spans and log records are rendered with.
+pub(crate) struct Renderer {
     pub(crate) conventions: Conventions,
     pub(crate) limits: SpanLimits,
     pub(crate) resource: Resource,
 }
 
-impl SpanSender {
-    /// Sends spans until the queue is closed and empty.
-    pub(crate) async fn run(mut self, queue: &Queue, metrics: &Metrics) {
-        let scope = InstrumentationScope {
-            name: "spantap".into(),
-            version: env!("CARGO_PKG_VERSION").into(),
-            ..Default::default()
+impl Renderer {
+    pub(crate) async fn send_spans(&self, client: Client, queue: &Queue, metrics: &Metrics) {
+        let render = |call: &Observation| [records::span(call, &self.conventions, self.limits)];
+        let wrap = |spans| {
+            let scope_spans = vec![ScopeSpans { scope: scope(), spans, ..Default::default() }];
+            let resource =
+                ResourceSpans { resource: Some(self.resource.clone()), scope_spans, ..Default::default() };
+            ExportTraceServiceRequest { resource_spans: vec![resource] }
         };
-        while let Some(batch) = queue.next_batch().await {
-            let spans = batch
-                .into_iter()
-                .map(|observation| span::render(&observation, &self.conventions, self.limits));
-            for spans in by_size(spans) {
-                let count = spans.len();
-                let scope_spans =
-                    vec![ScopeSpans { scope: Some(scope.clone()), spans, ..Default::default() }];
-                let resource_spans = vec![ResourceSpans {
-                    resource: Some(self.resource.clone()),
-                    scope_spans,
-                    ..Default::default()
-                }];
-                match self.client.export(&ExportTraceServiceRequest { resource_spans }).await {
-                    Ok(rejected) => {
-                        metrics.count_sent("traces", count.saturating_sub(rejected));
-                        metrics.count_dropped("traces", "rejected", rejected.min(count));
-                    }
-                    Err(reason) => metrics.count_dropped("traces", reason, count),
+        send_all(client, queue, metrics, render, wrap).await;
+    }
+
+    pub(crate) async fn send_logs(&self, client: Client, queue: &Queue, metrics: &Metrics) {
+        let render = |call: &Observation| records::logs(call, &self.conventions, self.limits);
+        let wrap = |log_records| {
+            let scope_logs = vec![ScopeLogs { scope: scope(), log_records, ..Default::default() }];
+            let resource =
+                ResourceLogs { resource: Some(self.resource.clone()), scope_logs, ..Default::default() };
+            ExportLogsServiceRequest { resource_logs: vec![resource] }
+        };
+        send_all(client, queue, metrics, render, wrap).await;
+    }
+}
+
+fn scope() -> Option<InstrumentationScope> {
+    Some(InstrumentationScope {
+        name: "spantap".into(),
+        version: env!("CARGO_PKG_VERSION").into(),
+        ..Default::default()
+    })
+}
+
+/// Sends records until the queue is closed and empty.
+async fn send_all<Record: Message, Records: IntoIterator<Item = Record>, Request: Message + Serialize>(
+    mut client: Client,
+    queue: &Queue,
+    metrics: &Metrics,
+    render: impl Fn(&Observation) -> Records,
+    wrap: impl Fn(Vec<Record>) -> Request,
+) {
+    while let Some(batch) = queue.next_batch().await {
+        for records in by_size(batch.into_iter().flat_map(|observation| render(&observation))) {
+            let count = records.len();
+            match client.export(&wrap(records)).await {
+                Ok(rejected) => {
+                    metrics.count_sent(client.signal, count.saturating_sub(rejected));
+                    metrics.count_dropped(client.signal, "rejected", rejected.min(count));
                 }
+                Err(reason) => metrics.count_dropped(client.signal, reason, count),
             }
         }
     }

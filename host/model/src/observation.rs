@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use crate::{Attributes, Failure, Fault, Gap, Outcome, SpanContext, SpanId, Text, Usage};
+use crate::{Attributes, Content, Failure, Fault, Gap, Outcome, SpanContext, SpanId, Text, Usage};
 
 /// All that is known of one call to a provider, in no convention's names. What is unknown is absent.
 #[derive(Debug, Clone, PartialEq)]
@@ -18,6 +18,9 @@ pub struct Observation {
     pub operation: Text,
     /// The provider, such as `openai` or `aws.bedrock`.
     pub provider: Text,
+    /// Whose prices apply. It is absent where the provider is only inferred from the wire format, since
+    /// a model of the same name may be hosted by anyone.
+    pub vendor: Option<Text>,
     /// The upstream server.
     pub server: Option<Server>,
     /// The model that was asked for.
@@ -32,6 +35,10 @@ pub struct Observation {
     pub streaming: bool,
     /// What the call consumed.
     pub usage: Usage,
+    /// What the usage costs, in US dollars. It is absent if the price or the usage is not known whole.
+    pub cost_usd: Option<f64>,
+    /// A guess at the whole call, where its usage is missing or partial.
+    pub estimate: Option<Estimate>,
     /// What the provider says that it charged, in US dollars.
     pub billed_usd: Option<f64>,
     /// The choices that finished or failed to, in order.
@@ -44,6 +51,14 @@ pub struct Observation {
     pub gaps: Vec<Gap>,
     /// How the plugin failed.
     pub fault: Option<Fault>,
+    /// Who made the call, and how the gateway served it.
+    pub attribution: Attribution,
+    /// What was said, if content is captured.
+    pub content: Option<Box<Content>>,
+    /// The seconds between each event with output and the one before it, if that is measured.
+    pub chunk_gaps: Vec<f32>,
+    /// Labels that the config adds to every metric.
+    pub labels: Attributes,
     /// Everything else, from the plugin and the embedder, such as `gen_ai.request.temperature`.
     pub attributes: Attributes,
     /// Samples for the plugin's own metrics.
@@ -61,6 +76,7 @@ impl Observation {
             plugin: Text::default(),
             operation: Text::default(),
             provider: Text::default(),
+            vendor: None,
             server: None,
             request_model: None,
             response_model: None,
@@ -68,12 +84,18 @@ impl Observation {
             status: None,
             streaming: false,
             usage: Usage::default(),
+            cost_usd: None,
+            estimate: None,
             billed_usd: None,
             choices: Vec::new(),
             timing: Timing { start, first_output: None, duration: None },
             outcome: Outcome::Open,
             gaps: Vec::new(),
             fault: None,
+            attribution: Attribution::default(),
+            content: None,
+            chunk_gaps: Vec::new(),
+            labels: Attributes::default(),
             attributes: Attributes::default(),
             samples: Vec::new(),
             custom_name: None,
@@ -102,6 +124,14 @@ impl Observation {
         }
     }
 
+    /// The provider's message about a failure, if spans are to have content.
+    pub fn status_message(&self) -> Option<&str> {
+        self.failure()?
+            .message
+            .as_deref()
+            .filter(|_| self.content.as_ref().is_some_and(|content| content.style.on_spans))
+    }
+
     /// Whether the call asks a model to generate.
     pub fn is_inference(&self) -> bool {
         matches!(self.operation.as_str(), "chat" | "text_completion" | "generate_content")
@@ -115,6 +145,22 @@ impl Observation {
     /// Whether the call runs a model of any kind, unlike reading a stored response or calling a tool.
     pub fn is_model_call(&self) -> bool {
         self.is_inference() || self.is_embeddings() || self.request_model.is_some()
+    }
+
+    /// Whether the call is to a server of the Model Context Protocol.
+    pub fn is_mcp(&self) -> bool {
+        matches!(self.operation.as_str(), "mcp" | "execute_tool")
+    }
+
+    /// The caller's id for the request or, if it gave none, one that is made from the span's.
+    pub fn request_id(&self) -> Text {
+        self.attribution.request_id.clone().unwrap_or_else(|| format!("req_{}", self.span.span_id).into())
+    }
+
+    /// Whether the call has usage, or an estimate of it, but no price.
+    pub fn is_unpriced(&self) -> bool {
+        self.estimate
+            .map_or(!self.usage.is_empty() && self.cost_usd.is_none(), |estimate| estimate.cost_usd.is_none())
     }
 
     /// Whether the status says that the provider took the call.
@@ -133,6 +179,38 @@ impl Observation {
             self.gaps.insert(position, gap);
         }
     }
+}
+
+/// Who made a call, and how the gateway served it. The end user, session, agent, prompt and environment
+/// are among the [attributes](Observation::attributes), since a plugin may find those.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Attribution {
+    /// The tenant, as the operator or the embedder says.
+    pub workspace: Option<Text>,
+    /// The name, or else the fingerprint, of the caller's API key.
+    pub app: Option<Text>,
+    /// The caller's id for the request.
+    pub request_id: Option<Text>,
+    /// The provider's id for the request.
+    pub provider_request_id: Option<Text>,
+    /// Whether the gateway answered from its own cache.
+    pub cache_hit: Option<bool>,
+    /// How many attempts the gateway has made, with this one.
+    pub attempts: Option<u32>,
+    /// Whether the gateway fell back to another provider or model.
+    pub fallback: Option<bool>,
+}
+
+/// A guess at what a call consumed. It includes any usage that was reported.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Estimate {
+    /// All input, but for media.
+    pub input_tokens: u64,
+    /// All output that was streamed, or reported.
+    pub output_tokens: u64,
+    /// What that costs, in US dollars.
+    pub cost_usd: Option<f64>,
 }
 
 /// An upstream server.

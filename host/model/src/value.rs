@@ -15,6 +15,8 @@ pub enum Value {
     Double(f64),
     Text(Text),
     Texts(Vec<Text>),
+    /// A structured value, which only content has.
+    Json(Box<serde_json::Value>),
 }
 
 impl Value {
@@ -49,6 +51,7 @@ value_from! {
     bool => |value| Self::Bool(value),
     i32 => |value| Self::Int(value.into()),
     i64 => |value| Self::Int(value),
+    u32 => |value| Self::Int(value.into()),
     u16 => |value| Self::Int(value.into()),
     u64 => |value| Self::Int(value.try_into().unwrap_or(i64::MAX)),
     f64 => |value| Self::Double(value),

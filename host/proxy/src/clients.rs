@@ -6,8 +6,9 @@ use hyper::body::Incoming;
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use spantap::TapLayer;
 use spantap::layer::{RequestBody, TapService};
+use spantap::{ExportError, Tap, TapLayer};
+use spantap_export::{Versions, http_connector};
 use tower_layer::Layer;
 
 /// hyper's client opens one HTTP/2 connection to a host, and servers allow as few as 100 streams on
@@ -20,12 +21,29 @@ pub(crate) type Client = TapService<hyper_util::client::legacy::Client<Connector
 pub(crate) struct Clients {
     layer: TapLayer,
     connector: Connector,
+    /// HTTP/2 has no upgrades.
+    pub(crate) for_upgrades: Client,
     all: Mutex<Vec<Arc<Client>>>,
 }
 
 impl Clients {
-    pub(crate) fn new(layer: TapLayer, connector: Connector) -> Self {
-        Self { layer, connector, all: Mutex::default() }
+    pub(crate) fn new(tap: &Tap) -> Result<Self, ExportError> {
+        let layer = TapLayer::client(tap.clone());
+        let for_upgrades = client(&layer, http_connector(Versions::Http1)?);
+        Ok(Self {
+            layer,
+            connector: http_connector(Versions::Http1And2)?,
+            for_upgrades,
+            all: Mutex::default(),
+        })
+    }
+
+    pub(crate) fn is_idle(&self) -> bool {
+        self.all
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .iter()
+            .all(|client| Arc::strong_count(client) == 1)
     }
 
     /// A client with room for a call. The call counts for as long as this is held.
@@ -34,10 +52,13 @@ impl Clients {
         if let Some(client) = all.iter().find(|client| Arc::strong_count(client) <= CALLS_PER_CLIENT) {
             return Arc::clone(client);
         }
-        let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
-        let client =
-            Arc::new(self.layer.layer(builder.pool_timer(TokioTimer::new()).build(self.connector.clone())));
+        let client = Arc::new(client(&self.layer, self.connector.clone()));
         all.push(Arc::clone(&client));
         client
     }
+}
+
+fn client(layer: &TapLayer, connector: Connector) -> Client {
+    let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
+    layer.layer(builder.pool_timer(TokioTimer::new()).build(connector))
 }

@@ -2,18 +2,14 @@
 
 use std::error::Error;
 
-use bytes::Bytes;
 use http::header::{CONTENT_TYPE, EXPECT, HOST};
 use http::{HeaderValue, Request, Response, StatusCode, Version};
-use http_body_util::combinators::UnsyncBoxBody;
-use http_body_util::{BodyExt, Full};
 use hyper::body::Incoming;
 use tower_service::Service;
 
+use crate::body::Body;
 use crate::clients::Client;
-use crate::{Proxy, hop};
-
-type Body = UnsyncBoxBody<Bytes, hyper::Error>;
+use crate::{Proxy, hop, tunnel};
 
 impl Proxy {
     pub(crate) async fn forward(&self, mut request: Request<Incoming>) -> Response<Body> {
@@ -22,6 +18,14 @@ impl Proxy {
             let message = format!("no upstream for this path; start it with one of {}", prefixes.join(" "));
             return own_error(StatusCode::NOT_FOUND, &message);
         };
+        let protocol = tunnel::protocol(request.headers());
+        if protocol.is_some() && self.tap.refuses_upgrade(uri.path()) {
+            return own_error(
+                StatusCode::UPGRADE_REQUIRED,
+                "this path is served only over HTTP, so that its calls can be observed",
+            );
+        }
+        let upgraded = protocol.is_some().then(|| hyper::upgrade::on(&mut request));
         let authority = uri.authority().cloned();
         *request.uri_mut() = uri;
         // Each side negotiates its own version, and hyper has already answered any `Expect`.
@@ -30,17 +34,21 @@ impl Proxy {
         hop::strip(headers);
         headers.remove(HOST);
         headers.remove(EXPECT);
+        protocol.into_iter().for_each(|protocol| tunnel::ask(headers, protocol));
 
         let lease = self.clients.lease();
-        match Client::clone(&lease).call(request).await {
+        let mut client = Client::clone(if upgraded.is_some() { &self.clients.for_upgrades } else { &lease });
+        match client.call(request).await {
             Ok(mut response) => {
                 *response.version_mut() = Version::default();
+                let agreed = tunnel::protocol(response.headers())
+                    .filter(|_| response.status() == StatusCode::SWITCHING_PROTOCOLS);
                 hop::strip(response.headers_mut());
-                let holding_lease = move |error| {
-                    let _ = &lease;
-                    error
-                };
-                response.map(|body| body.map_err(holding_lease).boxed_unsync())
+                if let Some((protocol, upgraded)) = agreed.zip(upgraded) {
+                    tunnel::ask(response.headers_mut(), protocol);
+                    tokio::spawn(tunnel::join(upgraded, hyper::upgrade::on(&mut response)));
+                }
+                response.map(|body| Body::of_upstream(body, lease))
             }
             Err(error) => {
                 let cause =
@@ -58,8 +66,7 @@ impl Proxy {
 /// An error in the shape that the SDKs of OpenAI and Anthropic both show to their users.
 fn own_error(status: StatusCode, message: &str) -> Response<Body> {
     let error = serde_json::json!({"type": "error", "error": {"type": "proxy_error", "message": format!("spantap: {message}")}});
-    let mut response =
-        Response::new(Full::from(error.to_string()).map_err(|never| match never {}).boxed_unsync());
+    let mut response = Response::new(Body::own(error.to_string()));
     *response.status_mut() = status;
     response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
     response

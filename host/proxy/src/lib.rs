@@ -3,9 +3,12 @@
 //! It speaks HTTP/1.1 and HTTP/2 on both sides, and TLS to upstreams. It sets no time-out of its own,
 //! since a model may think for many minutes.
 
+mod admin;
+mod body;
 mod clients;
 mod forward;
 mod hop;
+mod tunnel;
 mod upstreams;
 
 use std::convert::Infallible;
@@ -18,17 +21,21 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use hyper_util::server::conn::auto;
 use hyper_util::server::graceful::GracefulShutdown;
 use spantap::config::Serve;
-use spantap::{ExportError, Tap, TapLayer};
-use tokio::net::TcpListener;
+use spantap::{ExportError, Tap};
+use tokio::net::{TcpListener, TcpStream};
 
+pub use admin::serve_admin;
 use clients::Clients;
 pub use upstreams::Upstreams;
 
-/// How long to wait when no connection can be accepted, as when file descriptors have run out.
-const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+/// How long to wait before looking again, as when file descriptors have run out.
+const PAUSE: Duration = Duration::from_millis(100);
+/// How long slow clients get to take the ends of their responses, at shutdown.
+const LAST_WRITES: Duration = Duration::from_secs(5);
 
 /// Forwards requests to their upstreams, through a tap.
 pub struct Proxy {
+    tap: Tap,
     upstreams: Upstreams,
     clients: Clients,
 }
@@ -37,10 +44,7 @@ impl Proxy {
     /// A proxy to the upstreams of `settings` and of the tap's plugins.
     pub fn new(tap: Tap, settings: &Serve) -> Result<Self, ExportError> {
         let upstreams = Upstreams::new(settings, &tap);
-        Ok(Self {
-            upstreams,
-            clients: Clients::new(TapLayer::client(tap), spantap_export::http_connector()?),
-        })
+        Ok(Self { upstreams, clients: Clients::new(&tap)?, tap })
     }
 
     /// Where requests go.
@@ -53,17 +57,9 @@ impl Proxy {
         let (proxy, mut stop) = (Arc::new(self), pin!(stop));
         let (builder, graceful) = (auto::Builder::new(TokioExecutor::new()), GracefulShutdown::new());
         loop {
-            let accepted = tokio::select! {
-                accepted = listener.accept() => accepted,
+            let stream = tokio::select! {
+                stream = accept(&listener) => stream,
                 () = &mut stop => break,
-            };
-            let stream = match accepted.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
-                Ok(stream) => stream,
-                Err(error) => {
-                    tracing::warn!("cannot accept a connection: {error}");
-                    tokio::time::sleep(ACCEPT_PAUSE).await;
-                    continue;
-                }
             };
             let proxy = Arc::clone(&proxy);
             let service = service_fn(move |request| {
@@ -72,10 +68,32 @@ impl Proxy {
             });
             // A connection's error is its client's business, and any call on it has its record.
             tokio::spawn(
-                graceful.watch(builder.serve_connection(TokioIo::new(stream), service).into_owned()),
+                graceful.watch(
+                    builder.serve_connection_with_upgrades(TokioIo::new(stream), service).into_owned(),
+                ),
             );
         }
         drop(listener);
-        graceful.shutdown().await;
+        // A connection that is stuck before its request's head is no call in progress.
+        let no_calls = async {
+            while !proxy.clients.is_idle() {
+                tokio::time::sleep(PAUSE).await;
+            }
+            tokio::time::sleep(LAST_WRITES).await;
+        };
+        tokio::select! {
+            () = graceful.shutdown() => {}
+            () = no_calls => {}
+        }
+    }
+}
+
+async fn accept(listener: &TcpListener) -> TcpStream {
+    loop {
+        match listener.accept().await.and_then(|(stream, _)| stream.set_nodelay(true).map(|()| stream)) {
+            Ok(stream) => return stream,
+            Err(error) => tracing::warn!("cannot accept a connection: {error}"),
+        }
+        tokio::time::sleep(PAUSE).await;
     }
 }

@@ -17,12 +17,9 @@ impl Upstreams {
     pub(crate) fn new(settings: &Serve, tap: &Tap) -> Self {
         // Someone who names one upstream expects all traffic to go there, `/openai/v1/...` included.
         let of_plugins = tap.upstreams().filter(|_| settings.upstream.is_none());
-        let of_config = settings.upstreams.iter().map(|(prefix, upstream)| (prefix.as_str(), upstream));
         let mut by_prefix = BTreeMap::new();
-        for (prefix, upstream) in of_config.chain(of_plugins) {
-            by_prefix
-                .entry(prefix.trim_matches('/').to_ascii_lowercase())
-                .or_insert_with(|| upstream.clone());
+        for (prefix, upstream) in settings.upstreams.iter().chain(of_plugins) {
+            by_prefix.entry(prefix.as_str().to_owned()).or_insert_with(|| upstream.clone());
         }
         Self { by_prefix, fallback: settings.upstream.clone() }
     }

@@ -2,35 +2,36 @@
 
 /// The headers of a request or a response.
 pub trait Headers {
-    /// The first value of a header. `name` is in lower case, and must match in any case.
-    fn get(&self, name: &str) -> Option<&[u8]>;
+    /// Each name, in any letter case, and its value.
+    fn each(&self) -> impl Iterator<Item = (&str, &[u8])>;
+
+    /// The first value of a header. `name` is in lower case.
+    fn get(&self, name: &str) -> Option<&[u8]> {
+        self.each().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+    }
 }
 
 impl Headers for http::HeaderMap {
+    fn each(&self) -> impl Iterator<Item = (&str, &[u8])> {
+        self.iter().map(|(name, value)| (name.as_str(), value.as_bytes()))
+    }
+
     fn get(&self, name: &str) -> Option<&[u8]> {
         self.get(name).map(http::HeaderValue::as_bytes)
     }
 }
 
-impl<N: AsRef<str>, V: AsRef<[u8]>> Headers for [(N, V)] {
-    fn get(&self, name: &str) -> Option<&[u8]> {
-        self.iter()
-            .find(|(known, _)| known.as_ref().eq_ignore_ascii_case(name))
-            .map(|(_, value)| value.as_ref())
-    }
+macro_rules! headers_in_pairs {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<N: AsRef<str>, V: AsRef<[u8]>, $($generics)*> Headers for $type {
+            fn each(&self) -> impl Iterator<Item = (&str, &[u8])> {
+                self.iter().map(|(name, value)| (name.as_ref(), value.as_ref()))
+            }
+        }
+    )*};
 }
 
-impl<N: AsRef<str>, V: AsRef<[u8]>, const LEN: usize> Headers for [(N, V); LEN] {
-    fn get(&self, name: &str) -> Option<&[u8]> {
-        Headers::get(self.as_slice(), name)
-    }
-}
-
-impl<N: AsRef<str>, V: AsRef<[u8]>> Headers for Vec<(N, V)> {
-    fn get(&self, name: &str) -> Option<&[u8]> {
-        Headers::get(self.as_slice(), name)
-    }
-}
+headers_in_pairs!([] [(N, V)], [] Vec<(N, V)>, [const LEN: usize] [(N, V); LEN]);
 
 pub(crate) fn text<'a>(headers: &'a (impl Headers + ?Sized), name: &str) -> Option<&'a str> {
     str::from_utf8(headers.get(name)?).ok().map(str::trim)

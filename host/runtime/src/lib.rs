@@ -29,6 +29,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod attribution;
 pub mod config;
 mod exchange;
 mod headers;
@@ -36,7 +37,9 @@ pub mod layer;
 mod names;
 mod pattern;
 mod plugin;
+mod redact;
 mod tap;
+mod unmatched;
 mod url;
 
 pub use config::{Config, ConfigError};
@@ -44,9 +47,12 @@ pub use exchange::{End, Exchange};
 pub use headers::Headers;
 pub use layer::TapLayer;
 pub use plugin::{LoadError, PluginError};
+#[cfg(feature = "opentelemetry")]
+pub use spantap_export::opentelemetry;
 pub use spantap_export::{ExportError, ExportSettings, Exporter, Metrics, Point};
 pub use spantap_model::{
-    Attributes, Choice, Convention, Conventions, Failure, Fault, FinishReason, Gap, Observation, Outcome,
-    Sample, SampleKind, Server, Sink, SpanContext, SpanId, Text, Timing, TraceId, Usage, Value,
+    Attributes, Attribution, Choice, Content, Convention, Conventions, Estimate, Failure, Fault,
+    FinishReason, Gap, ModelPrice, Observation, Outcome, PriceError, Prices, Sample, SampleKind, Server,
+    Sink, SpanContext, SpanId, Text, Timing, TraceId, Unobserved, Usage, Value, content,
 };
 pub use tap::Tap;

@@ -1,6 +1,7 @@
 //! The patterns by which a manifest matches requests and hosts.
 
 use serde::Deserialize;
+use spantap_model::Server;
 
 /// A method and the end of a path, such as `POST /models/{model}:generate`.
 #[derive(Debug, Deserialize)]
@@ -90,21 +91,51 @@ impl Segment {
     }
 }
 
-/// A host name in which `*` stands for any text.
+/// A host name in which `*` stands for any text, perhaps with `:port` or `/first-segment` after it.
 #[derive(Debug, Clone, Deserialize)]
-#[serde(from = "String")]
-pub(crate) struct HostPattern(Vec<String>);
+#[serde(try_from = "String")]
+pub struct HostPattern {
+    /// The text between the stars.
+    parts: Vec<String>,
+    port: Option<u16>,
+    segment: Option<String>,
+}
 
-impl From<String> for HostPattern {
-    fn from(pattern: String) -> Self {
-        Self(pattern.split('*').map(str::to_ascii_lowercase).collect())
+impl TryFrom<String> for HostPattern {
+    type Error = &'static str;
+
+    fn try_from(pattern: String) -> Result<Self, Self::Error> {
+        const EXPECTED: &str = "expected a host such as `llm.internal`, `*.example.com` or `localhost:8000`";
+        let (host, segment) = pattern
+            .trim()
+            .split_once('/')
+            .map_or((pattern.trim(), None), |(host, segment)| (host, Some(segment)));
+        let (host, port) = match host.rsplit_once(':').filter(|_| !host.ends_with(']')) {
+            Some((host, port)) => (host, Some(port.parse().map_err(|_| EXPECTED)?)),
+            None => (host, None),
+        };
+        if host.is_empty() || segment.is_some_and(|segment| segment.is_empty() || segment.contains('/')) {
+            return Err(EXPECTED);
+        }
+        let parts = host.trim_matches(['[', ']']).split('*').map(str::to_ascii_lowercase).collect();
+        Ok(Self { parts, port, segment: segment.map(String::from) })
     }
 }
 
 impl HostPattern {
-    /// `host` is in lower case.
-    pub(crate) fn matches(&self, host: &str) -> bool {
-        let [first, middle @ .., last] = &self.0[..] else { return self.0.iter().any(|exact| exact == host) };
+    pub(crate) fn matches(&self, server: &Server, path: &str) -> bool {
+        self.matches_host(&server.address)
+            && self.port.is_none_or(|port| port == server.port)
+            && self
+                .segment
+                .as_deref()
+                .is_none_or(|segment| path.split('/').find(|text| !text.is_empty()) == Some(segment))
+    }
+
+    fn matches_host(&self, host: &str) -> bool {
+        let [first, middle @ .., last] = &self.parts[..] else {
+            return self.parts.iter().any(|exact| exact == host);
+        };
         let between = host.strip_suffix(last).and_then(|rest| rest.strip_prefix(first));
         between
             .and_then(|text| middle.iter().try_fold(text, |rest, part| Some(rest.split_once(part)?.1)))
@@ -136,9 +167,14 @@ mod tests {
 
     #[test]
     fn a_host_pattern_is_anchored_at_both_ends() {
-        let matches = |pattern: &str, host| HostPattern::from(pattern.to_owned()).matches(host);
+        let matches = |pattern: &str, host: &str| {
+            HostPattern::try_from(pattern.to_owned())
+                .unwrap()
+                .matches(&Server { address: host.into(), port: 80 }, "/v/w")
+        };
         assert!(matches("API.example", "api.example") && matches("a.*.b.*.c", "a.x.b.y.z.c"));
         assert!(!matches("api.example", "api.example.org") && !matches("*.example", "a.example.org"));
         assert!(!matches("a*a", "a"));
+        assert!(matches("a:80/v", "a") && !matches("a:81", "a") && !matches("a/w", "a"));
     }
 }

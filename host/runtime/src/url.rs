@@ -1,4 +1,4 @@
-//! The two parts of a URL that telemetry may hold. Its user, password and query are dropped here.
+//! The parts of a URL. Its user and password are dropped here.
 
 use memchr::{memchr, memchr2, memrchr};
 use spantap_model::{Server, Text};
@@ -6,13 +6,23 @@ use spantap_model::{Server, Text};
 /// The longest name that DNS allows.
 const MAX_HOST_BYTES: usize = 253;
 
-/// Splits an absolute URL, or a bare path, into its server and its path.
-pub(crate) fn split(url: &str) -> (Option<Server>, &str) {
-    let url = &url[..memchr2(b'?', b'#', url.as_bytes()).unwrap_or(url.len())];
+/// Where a request goes.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Target<'a> {
+    pub(crate) server: Option<Server>,
+    pub(crate) path: &'a str,
+    /// Read only for an API key, to take its fingerprint.
+    pub(crate) query: &'a str,
+}
+
+/// Splits an absolute URL, or a bare path.
+pub(crate) fn split(url: &str) -> Target<'_> {
+    let (url, query) = url.split_at(memchr2(b'?', b'#', url.as_bytes()).unwrap_or(url.len()));
+    let query = query.strip_prefix('?').unwrap_or_default();
     let (scheme, rest) = url.split_at(url.bytes().take_while(u8::is_ascii_alphabetic).count());
-    let Some(rest) = rest.strip_prefix("://") else { return (None, url) };
+    let Some(rest) = rest.strip_prefix("://") else { return Target { server: None, path: url, query } };
     let (authority, path) = rest.split_at(memchr(b'/', rest.as_bytes()).unwrap_or(rest.len()));
-    (server(scheme, authority), path)
+    Target { server: server(scheme, authority), path, query }
 }
 
 pub(crate) fn server(scheme: &str, authority: &str) -> Option<Server> {
@@ -40,7 +50,8 @@ mod tests {
             ("/proxy/https://host/a?b=http://c", None, "/proxy/https://host/a"),
         ] {
             let server = server.map(|(address, port)| Server { address: address.into(), port });
-            assert_eq!(split(url), (server, path), "{url}");
+            let target = split(url);
+            assert_eq!((target.server, target.path), (server, path), "{url}");
         }
     }
 }

@@ -2,7 +2,9 @@
 
 use crate::decode::Decoder;
 use crate::event::{EventReader, Events};
-use crate::frame::Sse;
+use crate::form::Form;
+use crate::frame::Framer;
+use crate::gauge::TextGauge;
 use crate::json::{Projector, is_whitespace};
 use crate::{Document, Plan, Problem, Receiver};
 
@@ -13,6 +15,8 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 pub struct BodyHead<'a> {
     /// The `Content-Encoding` header.
     pub content_encoding: &'a [u8],
+    /// The `Content-Type` header.
+    pub content_type: &'a [u8],
 }
 
 /// Reads one request or response body.
@@ -21,47 +25,63 @@ pub struct BodyHead<'a> {
 pub struct BodyReader {
     decoder: Option<Box<Decoder>>,
     framing: Framing,
+    gauge: TextGauge,
     is_abandoned: bool,
 }
 
 enum Framing {
-    /// Nothing but white space or a byte order mark has come. Content types are often wrong or
-    /// missing, so the first other byte decides.
-    Undecided,
+    /// Nothing but white space or a byte order mark has come. The types of JSON and of server-sent
+    /// events are often wrong or missing, so the first other byte decides.
+    Undecided {
+        is_labelled_sse: bool,
+    },
     Json(Box<Projector>),
+    Form(Box<(Form, Projector)>),
     Events(Box<Stream>),
+    /// Of a type that is not meant to be read.
+    Opaque,
     /// Not readable, for a reason that has not been reported yet.
     Refused(Problem),
     /// Nothing more will be read.
     Stopped,
     /// A JSON document has been read to its end.
     Complete,
+    /// So has a form, after which anything may come.
+    FormComplete,
 }
 
-#[derive(Default)]
 struct Stream {
-    framer: Sse,
+    framer: Framer,
     reader: EventReader,
+    /// Only its first byte suggests that it is a stream.
+    is_guess: bool,
 }
 
 impl BodyReader {
     /// Starts to read a body.
-    pub fn new(head: BodyHead<'_>) -> Self {
+    pub fn new(plan: &Plan, head: BodyHead<'_>) -> Self {
         let (decoder, framing) = match Decoder::for_coding(head.content_encoding) {
-            Ok(decoder) => (decoder, Framing::Undecided),
+            Ok(decoder) => (decoder, Framing::for_type(head.content_type, plan)),
             Err(problem) => (None, Framing::Refused(problem)),
         };
-        Self { decoder, framing, is_abandoned: false }
+        Self { decoder, framing, gauge: TextGauge::default(), is_abandoned: false }
     }
 
     /// Reads the next chunk.
     pub fn feed(&mut self, plan: &Plan, chunk: &[u8], receiver: &mut impl Receiver) {
-        let Self { decoder, framing, is_abandoned } = self;
+        let Self { decoder, framing, gauge, is_abandoned } = self;
+        let is_over = *is_abandoned || matches!(framing, Framing::Stopped | Framing::Opaque);
+        let mut read = |plain: &[u8]| {
+            if plan.events.is_none() {
+                gauge.feed(plain);
+            }
+            framing.feed(plan, plain, receiver);
+        };
         match decoder {
-            _ if *is_abandoned || matches!(framing, Framing::Stopped) => {}
-            None => framing.feed(plan, chunk, receiver),
+            _ if is_over => {}
+            None => read(chunk),
             Some(active) => {
-                if let Err(problem) = active.feed(chunk, |plain| framing.feed(plan, plain, receiver)) {
+                if let Err(problem) = active.feed(chunk, read) {
                     self.abandon(plan, problem, receiver);
                 }
             }
@@ -70,7 +90,7 @@ impl BodyReader {
 
     /// Reads no more, because of `problem`, and gives out what has been read.
     pub fn abandon(&mut self, plan: &Plan, problem: Problem, receiver: &mut impl Receiver) {
-        if !matches!(self.framing, Framing::Complete | Framing::Stopped) {
+        if !self.is_complete() && !matches!(self.framing, Framing::Stopped | Framing::Opaque) {
             receiver.problem(problem);
             self.finish(plan, &mut DocumentsOnly(receiver));
         }
@@ -85,16 +105,34 @@ impl BodyReader {
                 deliver(projector, receiver);
                 self.framing = Framing::Stopped;
             }
+            (Framing::Form(form), _) => {
+                deliver(&mut form.1, receiver);
+                self.framing = Framing::Stopped;
+            }
             (Framing::Events(stream), Some(plan)) => {
                 stream.framer.finish(&mut Events { reader: &mut stream.reader, plan, receiver });
+                if stream.is_guess && stream.reader.count == 0 {
+                    receiver.problem(Problem::Malformed);
+                }
             }
             _ => {}
         }
     }
 
-    /// Whether the body is a JSON document that has been read to its end.
+    /// Whether the body is a JSON document or a form that has been read to its end.
     pub fn is_complete(&self) -> bool {
-        matches!(self.framing, Framing::Complete)
+        matches!(self.framing, Framing::Complete | Framing::FormComplete)
+    }
+
+    /// Whether the body is of a type that is not meant to be read.
+    pub fn is_opaque(&self) -> bool {
+        matches!(self.framing, Framing::Opaque)
+    }
+
+    /// About how many of the body's bytes are not media in base64. It is measured only for a body that
+    /// cannot be a stream.
+    pub fn text_bytes(&self) -> u64 {
+        self.gauge.text_bytes()
     }
 
     /// How many events the body has had, with those that woke no one; `None` if it is no stream.
@@ -108,17 +146,25 @@ impl BodyReader {
 
 impl Framing {
     fn feed(&mut self, plan: &Plan, mut bytes: &[u8], receiver: &mut impl Receiver) {
-        if matches!(self, Self::Undecided) {
+        if let Self::Undecided { is_labelled_sse } = *self {
             let is_lead_in = |byte: &u8| is_whitespace(*byte) || BYTE_ORDER_MARK.contains(byte);
             let Some(start) = bytes.iter().position(|byte| !is_lead_in(byte)) else { return };
             bytes = &bytes[start..];
-            *self = Self::starting_with(bytes[0], plan);
+            *self = Self::starting_with(bytes[0], is_labelled_sse, plan);
         }
         match (&mut *self, &plan.events) {
             (Self::Json(projector), _) => {
                 projector.feed(&plan.body, bytes);
                 if projector.has_ended() {
                     *self = if deliver(projector, receiver) { Self::Complete } else { Self::Stopped };
+                }
+            }
+            (Self::Form(form), _) => {
+                let (form, projector) = &mut **form;
+                form.feed(bytes, &mut |json| projector.feed(&plan.body, json));
+                if projector.has_ended() {
+                    deliver(projector, receiver);
+                    *self = Self::FormComplete;
                 }
             }
             (Self::Events(stream), Some(plan)) => {
@@ -136,11 +182,45 @@ impl Framing {
         }
     }
 
-    fn starting_with(byte: u8, plan: &Plan) -> Self {
+    fn for_type(content_type: &[u8], plan: &Plan) -> Self {
+        let essence = content_type.split(|byte| *byte == b';').next().unwrap_or_default().trim_ascii();
+        let is = |ending: &str| {
+            essence
+                .len()
+                .checked_sub(ending.len())
+                .is_some_and(|at| essence[at..].eq_ignore_ascii_case(ending.as_bytes()))
+        };
+        match plan.events {
+            None if is("/form-data") => match Form::new(content_type) {
+                Some(form) => Self::Form(Box::new((form, Projector::default()))),
+                None => Self::Refused(Problem::Malformed),
+            },
+            Some(_) if is("amazon.eventstream") => Self::events(Framer::Aws(Default::default())),
+            Some(_) if is("ndjson") || is("stream+json") || is("jsonl") => Self::events(Framer::Lines),
+            _ if plan.may_be_opaque && !is("json") && !is("event-stream") => Self::Opaque,
+            _ => Self::Undecided { is_labelled_sse: is("event-stream") },
+        }
+    }
+
+    fn events(framer: Framer) -> Self {
+        Self::Events(Box::new(Stream { framer, reader: EventReader::default(), is_guess: false }))
+    }
+
+    fn starting_with(byte: u8, is_labelled_sse: bool, plan: &Plan) -> Self {
         match byte {
+            b'[' if plan.events.as_ref().is_some_and(|plan| plan.splits_arrays) => {
+                Self::events(Framer::Array(Default::default()))
+            }
             b'{' | b'[' => Self::Json(Box::default()),
             // `data`, `event`, `id`, `retry`, or a comment.
-            b'd' | b'e' | b'i' | b'r' | b':' if plan.events.is_some() => Self::Events(Box::default()),
+            _ if plan.events.is_some() && (is_labelled_sse || b"deir:".contains(&byte)) => {
+                let is_guess = !is_labelled_sse;
+                Self::Events(Box::new(Stream {
+                    framer: Framer::Sse(Default::default()),
+                    reader: EventReader::default(),
+                    is_guess,
+                }))
+            }
             _ => Self::Refused(Problem::Malformed),
         }
     }

@@ -67,7 +67,7 @@ impl<R: Receiver> Events<'_, R> {
         let Some(first) = data.first() else { return };
         self.reader.count += 1;
         let wake = &self.plan.wake;
-        let wanted = self.receiver.wants_every_event();
+        let wanted = self.receiver.wants_every_event() || name == b"error";
         if *first != b'{' {
             self.text(name, data.trim_ascii_end(), wanted || !wake.skips_name(name));
         } else if wanted || (!wake.skips_name(name) && (self.reader.is_large || wake.wakes_on(data))) {

@@ -8,7 +8,9 @@
 mod body;
 mod decode;
 mod event;
+mod form;
 mod frame;
+mod gauge;
 mod json;
 mod wake;
 
@@ -26,6 +28,9 @@ pub struct Plan {
     pub body: Projection,
     /// What to keep of a body that is a stream of events; `None` where streams are not expected.
     pub events: Option<EventPlan>,
+    /// Whether a body may be of any type, such as audio. One that is not labelled as JSON or as a stream
+    /// is then passed over, and is no problem.
+    pub may_be_opaque: bool,
 }
 
 /// What to take from a stream of events.
@@ -37,6 +42,10 @@ pub struct EventPlan {
     pub wake: Wake,
     /// Data that is not JSON and is passed on as it is, such as `[DONE]`.
     pub sentinels: Vec<String>,
+    /// Whether a body that is a JSON array is a stream of its objects.
+    pub splits_arrays: bool,
+    /// The member that holds each event of an AWS event stream, in base64, if events are wrapped so.
+    pub base64_member: Option<String>,
 }
 
 /// Bounds on what is kept of one document.

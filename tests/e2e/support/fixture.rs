@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use base64::prelude::*;
 use serde::Deserialize;
 use spantap::{End, Observation, Tap};
 
@@ -20,10 +21,14 @@ pub(crate) struct Fixture {
     pub(crate) status: Option<u16>,
     pub(crate) response_headers: BTreeMap<String, String>,
     pub(crate) response: String,
+    /// An AWS event stream: each message's name and payload. A `chunk` is wrapped in base64.
+    pub(crate) aws_events: Vec<(String, String)>,
     /// The position of the event that stops the clock for time to first token.
     pub(crate) first_output_event: Option<u32>,
     pub(crate) expect: Attributes,
     pub(crate) absent: Vec<String>,
+    /// The attributes with content capture on, as JSON, and without `gen_ai.`.
+    pub(crate) content: BTreeMap<String, String>,
 }
 
 pub(crate) fn all() -> Vec<Fixture> {
@@ -41,7 +46,12 @@ pub(crate) fn all() -> Vec<Fixture> {
 impl Fixture {
     /// The response as it is on the wire, an event at a time.
     pub(crate) fn events(&self) -> Vec<Vec<u8>> {
-        self.response.split_inclusive("\n\n").map(Vec::from).collect()
+        let is_lines = self
+            .response_headers
+            .get("content-type")
+            .is_some_and(|kind| kind.contains("ndjson") || kind.contains("+json"));
+        let text = self.response.split_inclusive(if is_lines { "\n" } else { "\n\n" }).map(Vec::from);
+        text.chain(self.aws_events.iter().map(|(name, payload)| aws_message(name, payload))).collect()
     }
 
     /// Event `n` comes after `n` seconds.
@@ -72,4 +82,14 @@ impl Fixture {
         }
         exchange.finish(End::Complete)
     }
+}
+
+fn aws_message(name: &str, payload: &str) -> Vec<u8> {
+    let key = if name.ends_with("Exception") { ":exception-type" } else { ":event-type" };
+    let header = [&[key.len() as u8], key.as_bytes(), &[7, 0, name.len() as u8], name.as_bytes()].concat();
+    let wrapped = format!(r#"{{"bytes":"{}","p":"abc"}}"#, BASE64_STANDARD.encode(payload));
+    let payload = if name == "chunk" { &wrapped } else { payload };
+    let prelude =
+        [16 + header.len() + payload.len(), header.len(), 0].map(|number| (number as u32).to_be_bytes());
+    [prelude.as_flattened(), &header, payload.as_bytes(), &[0; 4]].concat()
 }

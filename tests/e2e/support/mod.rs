@@ -21,6 +21,34 @@ pub(crate) const FINISH: &str = "data: {\"choices\":[{\"finish_reason\":\"stop\"
 /// The built-in plugins, compiled once for all tests.
 pub(crate) static TAP: LazyLock<Tap> = LazyLock::new(|| Tap::new(&Config::default()).unwrap());
 
+/// As [`TAP`], with content capture on.
+pub(crate) static CAPTURING: LazyLock<Tap> =
+    LazyLock::new(|| Tap::new(&parse("content.capture = 'span_and_event'")).unwrap());
+
+pub(crate) fn parse(config: &str) -> Config {
+    Config::parse(config, "spantap.toml").unwrap()
+}
+
+/// A tap with this config, and only the OpenAI plugin, which is quicker to make.
+pub(crate) fn openai_tap(config: &str) -> Tap {
+    Tap::new(&parse(&format!("builtins = false\nplugins = [{{ builtin = 'openai' }}]\n{config}"))).unwrap()
+}
+
+/// A whole call with these bodies.
+pub(crate) fn call(
+    tap: &Tap,
+    url: &str,
+    headers: &[(&str, &str)],
+    request: &str,
+    response: &str,
+) -> Arc<Observation> {
+    let mut exchange = tap.start("POST", url, headers).unwrap();
+    exchange.request_chunk(request.as_bytes());
+    exchange.response_head(200, &[("x-request-id", "req_provider"), ("x-region", "eu")]);
+    exchange.response_chunk(response.as_bytes());
+    exchange.finish(End::Complete)
+}
+
 pub(crate) fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..")
 }

@@ -41,9 +41,11 @@ pub(crate) fn serve_with<F: Future<Output = Response<Body>> + Send + 'static>(
                 builder.http2().max_concurrent_streams(100);
                 match tls {
                     Some(tls) => {
-                        builder.serve_connection(TokioIo::new(tls.accept(stream).await?), service).await
+                        builder
+                            .serve_connection_with_upgrades(TokioIo::new(tls.accept(stream).await?), service)
+                            .await
                     }
-                    None => builder.serve_connection(TokioIo::new(stream), service).await,
+                    None => builder.serve_connection_with_upgrades(TokioIo::new(stream), service).await,
                 }
             });
         }
@@ -75,10 +77,11 @@ pub(crate) fn read_all(mut stream: TcpStream) -> String {
     text
 }
 
-pub(crate) fn read_until(stream: &mut TcpStream, end: &str) {
+pub(crate) fn read_until(stream: &mut TcpStream, end: &str) -> String {
     let mut bytes = Vec::new();
     while !bytes.ends_with(end.as_bytes()) {
         bytes.push(0);
         stream.read_exact(bytes.last_chunk_mut::<1>().unwrap()).unwrap();
     }
+    String::from_utf8(bytes).unwrap()
 }

@@ -41,10 +41,13 @@ impl Server {
             command.env_remove("OTEL_SDK_DISABLED");
         }
         let mut child = command.args(arguments).envs(variables.iter().copied()).spawn().unwrap();
-        let (mut stderr, mut line) = (BufReader::new(child.stderr.take().unwrap()), String::new());
-        stderr.read_line(&mut line).unwrap();
-        let address = line.split_once("listening on http://").expect(&line).1.trim().parse().unwrap();
-        Self { address, child, stderr }
+        let mut stderr = BufReader::new(child.stderr.take().unwrap());
+        Self { address: address_in(&mut stderr), child, stderr }
+    }
+
+    /// The address on the next line that it printed.
+    pub(crate) fn next_address(&mut self) -> SocketAddr {
+        address_in(&mut self.stderr)
     }
 
     pub(crate) fn signal(&self) {
@@ -75,4 +78,10 @@ impl Drop for Server {
     fn drop(&mut self) {
         let _ = (self.child.kill(), self.child.wait());
     }
+}
+
+fn address_in(output: &mut impl BufRead) -> SocketAddr {
+    let mut line = String::new();
+    output.read_line(&mut line).unwrap();
+    line.split_once("http://").expect(&line).1.trim().trim_end_matches("/metrics").parse().unwrap()
 }

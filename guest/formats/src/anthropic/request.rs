@@ -4,6 +4,7 @@ use spantap_guest::loose::{Flag, List, Number, Object, Text, Texts};
 use spantap_guest::{Call, Json, Owner, Paths, Result, attribute, payload};
 
 use super::block::{self, Content};
+use crate::metadata::{self, Metadata};
 use crate::tools::{self, Tool};
 
 payload! {
@@ -33,10 +34,6 @@ payload! {
         r#type: Text<'a>,
     }
 
-    struct Metadata<'a> {
-        user_id: Text<'a>,
-    }
-
     struct Message<'a> {
         role: Text<'a>,
         content: Content<'a>,
@@ -47,12 +44,8 @@ payload! {
 pub fn request_paths() -> Paths {
     Paths::new()
         .fields(["model", "stream", "max_tokens", "temperature", "top_p", "top_k", "stop_sequences"])
-        .fields([
-            "output_config.effort",
-            "output_config.format.type",
-            "output_format.type",
-            "metadata.user_id",
-        ])
+        .fields(["output_config.effort", "output_config.format.type", "output_format.type"])
+        .under("metadata", metadata::paths())
         .content(["system", "messages", "tools"])
         .media(["messages[].content[].source", "messages[].content[].content[].source"])
 }
@@ -70,7 +63,7 @@ pub fn read_request(call: &mut Call<'_>, body: Json<'_>) -> Result {
     call.attribute(attribute::REASONING_LEVEL, request.output_config.effort.get());
     let format = request.output_config.format.get().unwrap_or(&request.output_format);
     call.attribute(attribute::OUTPUT_TYPE, (&*format.r#type == "json_schema").then_some("json"));
-    call.attribute(attribute::USER_ID, request.metadata.user_id.get());
+    request.metadata.report(call);
 
     if call.captures() {
         block::report(call, Owner::Instructions, &request.system);

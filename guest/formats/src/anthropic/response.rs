@@ -46,7 +46,11 @@ payload! {
 }
 
 fn message_paths() -> Paths {
-    usage::paths().fields(["id", "model", "stop_reason", "stop_sequence"]).content(["content"])
+    usage::paths()
+        .fields(["id", "model", "stop_reason", "stop_sequence"])
+        .content(["content"])
+        // A search's results are encrypted and long, and would crowd out the answer.
+        .media(["content[].content[].encrypted_content", "content[].signature"])
 }
 
 /// What [`read_response`] reads.

@@ -75,7 +75,7 @@ impl Usage<'_> {
             ];
             call.usage("advisor_input_tokens", input.into_iter().fold(None, add));
             call.usage("advisor_output_tokens", self.sum(ADVISOR, |usage| usage.output_tokens));
-            call.attribute("anthropic.advisor.model", advisor.model.get());
+            call.attribute("spantap.pricing.advisor_model", advisor.model.get());
         }
 
         call.attribute(attribute::SERVICE_TIER, self.service_tier.get());

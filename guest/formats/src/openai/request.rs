@@ -4,6 +4,7 @@ use spantap_guest::loose::{Flag, List, Number, Text, Texts};
 use spantap_guest::{Call, Json, Owner, Part, Paths, Result, attribute, payload};
 
 use super::message::{self, Message};
+use crate::metadata::{self, Metadata};
 use crate::tools::{self, Tool};
 
 payload! {
@@ -27,6 +28,7 @@ payload! {
         service_tier: Text<'a>,
         user: Text<'a>,
         safety_identifier: Text<'a>,
+        metadata: Option<Box<Metadata<'a>>>,
 
         messages: List<Message<'a>>,
         prompt: Texts,
@@ -49,6 +51,7 @@ pub fn request_paths() -> Paths {
         .fields(["model", "stream", "max_tokens", "max_completion_tokens", "temperature", "top_p", "top_k"])
         .fields(["frequency_penalty", "presence_penalty", "seed", "random_seed", "n", "stop", "service_tier"])
         .fields(["reasoning_effort", "reasoning.effort", "response_format.type", "user", "safety_identifier"])
+        .under("metadata", metadata::paths())
         .content(["messages", "prompt", "tools", "functions"])
         .under("messages[]", message::media_paths())
 }
@@ -76,6 +79,7 @@ pub fn read_request(call: &mut Call<'_>, body: Json<'_>) -> Result {
         attribute::OPENAI_REQUEST_SERVICE_TIER,
         request.service_tier.get().filter(|tier| *tier != "auto"),
     );
+    request.metadata.iter().for_each(|metadata| metadata.report(call));
     call.attribute(attribute::USER_ID, request.user.get().or(request.safety_identifier.get()));
 
     if call.captures() {

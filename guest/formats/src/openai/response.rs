@@ -8,7 +8,7 @@ use super::usage::{self, Usage};
 use crate::error::{self, ErrorValue};
 
 /// After the first output, only chunks with one of these matter.
-pub const WAKE_KEYS: [&str; 3] = ["usage", "finish_reason", "error"];
+pub const WAKE_KEYS: [&str; 4] = ["usage", "finish_reason", "error", "code"];
 
 payload! {
     struct Completion<'a> {
@@ -17,6 +17,8 @@ payload! {
         service_tier: Text<'a>,
         system_fingerprint: Text<'a>,
         choices: List<Choice<'a>>,
+        /// Only an error has one at the top level.
+        message: Text<'a>,
         usage: Option<Box<Usage>>,
         x_groq: Option<Box<Groq<'a>>>,
         error: ErrorValue<'a>,
@@ -58,7 +60,7 @@ pub fn response_paths() -> Paths {
 /// What [`read_chunk`] reads.
 pub fn chunk_paths() -> Paths {
     completion_paths()
-        .and(error::member_paths())
+        .and(error::body_paths())
         .under("x_groq", error::member_paths().under("usage", usage::paths()))
         .content(["choices[].delta"])
         .masked(["choices[].text"])
@@ -77,6 +79,9 @@ pub fn read_chunk(call: &mut Call<'_>, chunk: Json<'_>) -> Result {
 
 fn read(call: &mut Call<'_>, json: Json<'_>, is_chunk: bool) -> Result {
     let completion: Completion<'_> = json.read()?;
+    if completion.choices.is_empty() && completion.message.get().is_some() {
+        return error::read_body(call, json);
+    }
     call.response_id(completion.id.get());
     call.response_model(completion.model.get());
     call.attribute(attribute::SERVICE_TIER, completion.service_tier.get());

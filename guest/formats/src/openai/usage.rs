@@ -26,6 +26,8 @@ payload! {
         cache_creation_input_tokens: Number,
         reasoning_tokens: Number,
 
+        /// The length of audio that is billed by time.
+        seconds: Number,
         cost: Either<Number, Cost>,
         cost_in_usd_ticks: Number,
     }
@@ -57,8 +59,12 @@ pub fn paths() -> Paths {
         "image_tokens",
         "audio_tokens",
     ];
-    let paths =
-        Paths::new().fields(totals).fields(others).fields(["reasoning_tokens", "cost", "cost_in_usd_ticks"]);
+    let paths = Paths::new().fields(totals).fields(others).fields([
+        "reasoning_tokens",
+        "seconds",
+        "cost",
+        "cost_in_usd_ticks",
+    ]);
     ["input_token", "input_tokens", "prompt_tokens", "output_tokens", "completion_tokens"]
         .into_iter()
         .fold(paths, |paths, side| paths.under(&[side, "_details"].concat(), Paths::new().fields(details)))
@@ -73,10 +79,8 @@ impl Usage {
         let output = self.completion_tokens.or(self.output_tokens);
         let details = self.completion_tokens_details.get().unwrap_or(&self.output_tokens_details);
         let reasoning = details.reasoning_tokens.or(self.reasoning_tokens);
-        // xAI, among others, leaves reasoning out of the output. Only the total gives that away.
-        let sum = || Some(input.get()? + output.get()? + reasoning.positive()?);
-        let is_outside = sum().is_some_and(|sum| Some(sum) == self.total_tokens.get());
-        let placement = if is_outside { Placement::OutsideOutput } else { Placement::Inside };
+        // xAI, among others, leaves reasoning out of the output.
+        let placement = self.placement(reasoning.positive(), Placement::OutsideOutput);
 
         call.usage(bucket::OUTPUT_TOKENS, output.get());
         call.usage_placed(bucket::REASONING_TOKENS, reasoning.positive(), placement);
@@ -90,6 +94,18 @@ impl Usage {
         self.report_input(call, self.prompt_tokens.or(self.input_tokens).or(self.total_tokens));
     }
 
+    /// Only the total gives away that a part is `outside` the input or the output.
+    fn placement(&self, part: Option<f64>, outside: Placement) -> Placement {
+        let (input, output) =
+            (self.prompt_tokens.or(self.input_tokens), self.completion_tokens.or(self.output_tokens));
+        let sum = || Some(part? + input.get()? + output.get()?);
+        if sum().is_some_and(|sum| Some(sum) == self.total_tokens.get()) {
+            outside
+        } else {
+            Placement::Inside
+        }
+    }
+
     fn report_input(&self, call: &mut Call<'_>, input: Number) {
         let details = self.prompt_tokens_details.get().unwrap_or(&self.input_tokens_details);
         let cached = self.cached_tokens.or(self.num_cached_tokens).or(self.prompt_cache_hit_tokens);
@@ -101,7 +117,11 @@ impl Usage {
         );
         call.usage(bucket::INPUT_TEXT_TOKENS, details.text_tokens.positive());
         call.usage(bucket::INPUT_IMAGE_TOKENS, details.image_tokens.positive());
-        call.usage(bucket::INPUT_AUDIO_TOKENS, details.audio_tokens.positive());
+        // Mistral's transcriptions leave the audio out of the input.
+        let audio = details.audio_tokens.positive();
+        call.usage_placed(bucket::INPUT_AUDIO_TOKENS, audio, self.placement(audio, Placement::OutsideInput));
+        call.usage("audio_seconds", self.seconds.get());
+        call.usage("input_audio_seconds", self.seconds.get());
 
         let ticks = self.cost_in_usd_ticks.get().map(|ticks| ticks / TICKS_PER_USD);
         call.billed_usd(self.cost.scalar.or(self.cost.nested.total_cost).get().or(ticks));

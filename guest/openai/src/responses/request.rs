@@ -1,5 +1,6 @@
 //! The request to create a response.
 
+use spantap_formats::metadata::{self, Metadata};
 use spantap_formats::openai;
 use spantap_formats::tools::{self, Tool};
 use spantap_guest::loose::{Either, Flag, List, Number, Text};
@@ -22,6 +23,7 @@ payload! {
         service_tier: Text<'a>,
         user: Text<'a>,
         safety_identifier: Text<'a>,
+        metadata: Option<Box<Metadata<'a>>>,
 
         instructions: Text<'a>,
         input: Either<Text<'a>, List<Item<'a>>>,
@@ -51,6 +53,7 @@ pub(super) fn paths() -> Paths {
         .fields(["model", "stream", "max_output_tokens", "temperature", "top_p", "previous_response_id"])
         .fields(["conversation", "prompt.id", "prompt.version", "reasoning.effort", "text.format.type"])
         .fields(["service_tier", "user", "safety_identifier"])
+        .under("metadata", metadata::paths())
         .content(["instructions", "input", "tools"])
         .under("input[]", item::media_paths())
 }
@@ -75,6 +78,7 @@ pub(super) fn read(call: &mut Call<'_>, body: Json<'_>) -> Result {
         attribute::OPENAI_REQUEST_SERVICE_TIER,
         request.service_tier.get().filter(|tier| *tier != "auto"),
     );
+    request.metadata.iter().for_each(|metadata| metadata.report(call));
     call.attribute(attribute::USER_ID, request.user.get().or(request.safety_identifier.get()));
 
     if call.captures() {

@@ -177,6 +177,10 @@ fn unescape(quoted: &str) -> Option<Cow<'static, str>> {
 
 #[cold]
 fn other_number(text: &str) -> Option<Numeral> {
+    // Python writes this, and the host cannot tell it from a number by its first byte.
+    if text == "-Infinity" {
+        return Some(Numeral::Float(f64::NEG_INFINITY));
+    }
     let number: serde_json::Number = text.parse().ok()?;
     number.as_i64().map(Numeral::Integer).or(number.as_f64().map(Numeral::Float))
 }

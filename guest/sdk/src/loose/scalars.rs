@@ -72,7 +72,7 @@ impl Number {
     }
 }
 
-/// A boolean.
+/// A boolean. A form has only text, so `"true"` and `"false"` count.
 #[derive(Debug, Default, Clone, Copy)]
 pub struct Flag(pub Option<bool>);
 
@@ -107,9 +107,11 @@ impl<'a> Loose<'a> for Flag {
 
 impl<'a> Container<'a> for Flag {
     fn set(&mut self, scalar: Scalar<'a>) {
-        if let Scalar::Bool(value) = scalar {
-            self.0 = Some(value);
-        }
+        self.0 = match scalar {
+            Scalar::Bool(value) => Some(value),
+            Scalar::Text(text) => text.to_ascii_lowercase().parse().ok(),
+            Scalar::Number(_) => None,
+        };
     }
 }
 

@@ -25,17 +25,21 @@ pub(crate) fn run() -> Result<()> {
 }
 
 async fn demo() -> Result<()> {
-    let conventions = Conventions::from(vec![Convention::Otel]);
+    let conventions = Conventions::from(Convention::Otel);
     let metrics = Metrics::new(&conventions, "spantap-demo");
     let (sender, mut calls) = mpsc::unbounded_channel();
-    let mut config = Config::default();
+
+    let (listener, provider) = listen().await?;
+    tokio::spawn(provider::serve(listener));
+    // The sample provider plays each vendor under a path of its own, so that their prices apply.
+    let host = |name| format!("{{ host = '{provider}/{name}', provider = '{name}' }}");
+    let hosts = ["openai", "anthropic", "gcp.gemini"].map(host).join(", ");
+    let config =
+        Config::parse(&format!("hosts = [{hosts}]\nserve.upstream = 'http://{provider}'"), "demo.toml")?;
     let tap = Tap::new(&config)?.with_sink(metrics.clone()).with_sink(move |call: &Arc<Observation>| {
         let _ = sender.send(Arc::clone(call));
     });
 
-    let (listener, provider) = listen().await?;
-    tokio::spawn(provider::serve(listener));
-    config.serve.upstream = format!("http://{provider}").parse().ok();
     let (listener, proxy) = listen().await?;
     tokio::spawn(Proxy::new(tap, &config.serve)?.serve(listener, pending()));
 

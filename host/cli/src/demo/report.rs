@@ -48,5 +48,5 @@ pub(super) fn next_steps(out: &mut impl Write) -> Result<()> {
 }
 
 fn rounded(number: f64) -> f64 {
-    (number * 1e6).round() / 1e6
+    (number * 1e8).round() / 1e8
 }

@@ -35,7 +35,7 @@ impl Reply {
 }
 
 pub(super) fn all() -> Vec<Sample> {
-    vec![chat(), cached_stream(), reasoning_stream(), embeddings(), rate_limited(), cut_stream()]
+    vec![chat(), cached_stream(), reasoning_stream(), gemini(), embeddings(), rate_limited(), cut_stream()]
 }
 
 fn question() -> Value {
@@ -50,7 +50,7 @@ fn chat() -> Sample {
     });
     Sample {
         title: "OpenAI chat",
-        path: "/v1/chat/completions",
+        path: "/openai/v1/chat/completions",
         request: json!({"model": "gpt-4.1-mini", "temperature": 0.2, "messages": question()}),
         reply: Reply::json(200, &reply),
     }
@@ -62,7 +62,7 @@ fn cached_stream() -> Sample {
     let arguments = json!({"type": "input_json_delta", "partial_json": r#"{"city": "Oslo"}"#});
     Sample {
         title: "Anthropic stream with a cached prompt and a tool call",
-        path: "/v1/messages",
+        path: "/anthropic/v1/messages",
         request: json!({"model": "claude-sonnet-4-5", "max_tokens": 1024, "stream": true, "messages": question()}),
         reply: Reply::events([
             json!({"type": "message_start", "message": {"id": "msg_sample", "model": "claude-sonnet-4-5", "usage": usage}}),
@@ -79,7 +79,7 @@ fn reasoning_stream() -> Sample {
         json!({"input_tokens": 14, "output_tokens": 210, "output_tokens_details": {"reasoning_tokens": 192}});
     Sample {
         title: "OpenAI Responses stream with reasoning",
-        path: "/v1/responses",
+        path: "/openai/v1/responses",
         request: json!({"model": "gpt-5", "reasoning": {"effort": "low"}, "stream": true, "input": question()}),
         reply: Reply::events([
             json!({"type": "response.created", "response": {"id": "resp_sample", "model": "gpt-5-2025-08-07"}}),
@@ -90,11 +90,25 @@ fn reasoning_stream() -> Sample {
     }
 }
 
+fn gemini() -> Sample {
+    let reply = json!({
+        "responseId": "sample", "modelVersion": "gemini-2.5-flash",
+        "candidates": [{"content": {"parts": [{"text": "Yes, from noon."}]}, "finishReason": "STOP"}],
+        "usageMetadata": {"promptTokenCount": 8, "candidatesTokenCount": 5, "thoughtsTokenCount": 61},
+    });
+    Sample {
+        title: "Gemini, whose thoughts are outside its own count of the output",
+        path: "/gcp.gemini/v1beta/models/gemini-2.5-flash:generateContent",
+        request: json!({"contents": [{"parts": [{"text": "Will it rain in Oslo tomorrow?"}]}]}),
+        reply: Reply::json(200, &reply),
+    }
+}
+
 fn embeddings() -> Sample {
     let model = "text-embedding-3-small";
     Sample {
         title: "OpenAI embeddings",
-        path: "/v1/embeddings",
+        path: "/openai/v1/embeddings",
         request: json!({"model": model, "dimensions": 2, "input": "rain in Oslo"}),
         reply: Reply::json(
             200,
@@ -106,7 +120,7 @@ fn embeddings() -> Sample {
 fn rate_limited() -> Sample {
     Sample {
         title: "A refused call",
-        path: "/v1/messages",
+        path: "/anthropic/v1/messages",
         request: json!({"model": "claude-haiku-4-5", "max_tokens": 256, "messages": question()}),
         reply: Reply::json(
             429,
@@ -119,7 +133,7 @@ fn cut_stream() -> Sample {
     let chunk = |text: &str| json!({"id": "chatcmpl-cut", "model": "gpt-4.1", "choices": [{"delta": {"content": text}}]});
     Sample {
         title: "A stream that breaks off",
-        path: "/v1/chat/completions",
+        path: "/openai/v1/chat/completions",
         request: json!({"model": "gpt-4.1", "stream": true, "messages": question()}),
         reply: Reply::events(["It ", "will ", "most "].map(chunk)),
     }

@@ -8,17 +8,22 @@ use base64::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use spantap::End;
+
+use super::parse_json;
 use super::recording::{Message, Recording};
 
 #[derive(Deserialize)]
-struct Archive {
-    log: Log,
+struct Archive<'a> {
+    #[serde(borrow)]
+    log: Log<'a>,
 }
 
 #[derive(Deserialize)]
-struct Log {
+struct Log<'a> {
     /// Left raw, so that a bad entry spoils no other.
-    entries: Vec<Box<RawValue>>,
+    #[serde(borrow)]
+    entries: Vec<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -62,21 +67,25 @@ struct Content {
 
 /// Gives `each` the number of every entry, counted from 1, and its recording.
 pub(super) fn read(
-    input: impl Read,
+    mut input: impl Read,
     mut each: impl FnMut(usize, Result<Recording<'_>>) -> io::Result<()>,
 ) -> Result<()> {
-    let archive: Archive = serde_json::from_reader(input)?;
+    let mut json = Vec::new();
+    input.read_to_end(&mut json)?;
+    let archive: Archive<'_> = parse_json(&json)?;
     for (number, entry) in (1..).zip(archive.log.entries) {
-        each(number, parse(&entry, number))?;
+        each(number, parse(entry, number))?;
     }
     Ok(())
 }
 
 fn parse(entry: &RawValue, number: usize) -> Result<Recording<'static>> {
-    let Entry { time, request, response } = serde_json::from_str(entry.get())?;
+    let Entry { time, request, response } = parse_json(entry.get().as_bytes())?;
+    let has_body = response.content.as_ref().is_some_and(|content| content.text.is_some());
     let status = u16::try_from(response.status).ok().filter(|status| *status > 0);
     Ok(Recording {
         id: number.into(),
+        end: if has_body || status.is_none() { End::Complete } else { End::Unknown },
         method: request.method,
         url: request.url,
         request: message(request.headers, request.body)?,

@@ -4,13 +4,14 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result};
 use base64::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
+use spantap::End;
 
-use super::BYTE_ORDER_MARK;
 use super::recording::{Message, Recording};
+use super::{BYTE_ORDER_MARK, parse_json};
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `request` and `response`")]
@@ -56,8 +57,7 @@ pub(super) fn read(
 }
 
 fn parse(text: &[u8], number: usize) -> Result<Recording<'_>> {
-    let Line { id, mut request, response } = serde_json::from_slice(text)
-        .map_err(|error| anyhow!(error.to_string().replace(" at line 1 column", " at column")))?;
+    let Line { id, mut request, response } = parse_json(text)?;
     Ok(Recording {
         id: id.unwrap_or(number.into()),
         method: request.method.take().context("the request has no `method`")?,
@@ -70,6 +70,7 @@ fn parse(text: &[u8], number: usize) -> Result<Recording<'_>> {
             None => None,
         },
         duration: None,
+        end: End::Complete,
     })
 }
 

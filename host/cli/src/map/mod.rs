@@ -12,8 +12,8 @@ use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result, bail};
-use serde::{Serialize, Serializer};
+use anyhow::{Context, Result, anyhow, bail};
+use serde::{Deserialize, Serialize, Serializer};
 use spantap::{Conventions, Tap, Value};
 
 use crate::ConfigOptions;
@@ -74,6 +74,24 @@ fn open(path: &Path) -> Result<(bool, impl BufRead + use<>)> {
     let first_key = start.trim_ascii_start().strip_prefix(b"{").map(<[u8]>::trim_ascii_start);
     let is_har = first_key.is_some_and(|key| key.starts_with(br#""log""#));
     Ok((is_har, BufReader::with_capacity(1 << 16, Cursor::new(start).chain(input))))
+}
+
+/// Deserializes JSON. An error says where and what was expected, but never quotes the value, which may
+/// be a key or a prompt.
+fn parse_json<'a, T: Deserialize<'a>>(json: &'a [u8]) -> Result<T> {
+    serde_json::from_slice(json).map_err(|error| {
+        let retraced =
+            serde_path_to_error::deserialize::<_, T>(&mut serde_json::Deserializer::from_slice(json));
+        let path = retraced
+            .err()
+            .map(|error| error.path().to_string())
+            .filter(|path| error.is_data() && path != ".");
+        let message = error.to_string().replace(" at line 1 column", " at column");
+        let problem = message
+            .rsplit_once(", expected ")
+            .map_or(message.clone(), |(_, expected)| format!("expected {expected}"));
+        anyhow!(path.map_or(problem.clone(), |path| format!("{}: {problem}", path.escape_debug())))
+    })
 }
 
 #[derive(Serialize)]

@@ -14,6 +14,7 @@ pub(super) struct Recording<'a> {
     /// Absent if no response came.
     pub(super) response: Option<(u16, Message<'a>)>,
     pub(super) duration: Option<Duration>,
+    pub(super) end: End,
 }
 
 pub(super) struct Message<'a> {
@@ -35,6 +36,6 @@ impl Recording<'_> {
         if let Some(duration) = self.duration {
             exchange.set_elapsed(duration);
         }
-        Some(exchange.finish(End::Complete))
+        Some(exchange.finish(self.end))
     }
 }

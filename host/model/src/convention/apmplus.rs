@@ -2,14 +2,15 @@
 
 use super::Instrument::{Counter, Histogram};
 use super::otel::{INPUT_TOKENS, OUTPUT_TOKENS, REQUEST_MODEL, RESPONSE_MODEL};
-use super::{Attribute, Labels, Metric, Table, buckets, once, seconds, some};
-use crate::{Gap, Observation};
+use super::{Attribute, Labels, Metric, Table, buckets, by_direction, once, seconds, some, total_tokens};
+use crate::content::Message;
+use crate::{Gap, Observation, Value};
 
 const FIRST_TOKEN: &str = "gen_ai.chat_completions.streaming_time_to_first_token";
 const PER_TOKEN: &str = "gen_ai.chat_completions.streaming_time_per_output_token";
 
 pub(super) static TABLE: Table = Table {
-    attributes: &[
+    attributes: &[&[
         Attribute("gen_ai.system", |call| Some((&call.provider).into())),
         Attribute("gen_ai.request.type", |call| Some(request_type(call).into())),
         REQUEST_MODEL,
@@ -24,12 +25,12 @@ pub(super) static TABLE: Table = Table {
         Attribute("gen_ai.is_streaming", |call| Some(call.streaming.into())),
         Attribute(FIRST_TOKEN, |call| some(seconds(call.timing.first_output))),
         Attribute(PER_TOKEN, |call| some(time_per_output_token(call))),
-        Attribute("gen_ai.user.id", |call| call.attributes.get("user.id").cloned()),
+        reported!("gen_ai.user.id", "user.id"),
         Attribute("gen_ai.session.id", |call| {
             call.attributes.get("session.id").or(call.attributes.get("gen_ai.conversation.id")).cloned()
         }),
-    ],
-    metrics: &[
+    ]],
+    metrics: &[&[
         Metric {
             name: "gen_ai.chat.count",
             description: "Calls to models",
@@ -56,15 +57,7 @@ pub(super) static TABLE: Table = Table {
             unit: "token",
             instrument: Histogram(buckets::TOKENS),
             labels: &LABELS,
-            measure: |call, record| {
-                for (kind, tokens) in
-                    [("input", call.usage.input_tokens()), ("output", call.usage.output_tokens())]
-                {
-                    if let Some(tokens) = tokens {
-                        record(tokens as f64, Some(("gen_ai_token_type", kind.into())));
-                    }
-                }
-            },
+            measure: |call, record| by_direction(call, record, "gen_ai_token_type"),
         },
         Metric {
             name: "gen_ai.client.operation.duration",
@@ -108,7 +101,9 @@ pub(super) static TABLE: Table = Table {
                 once(record, call.failure().filter(|_| call.is_model_call()).map(|_| 1.0))
             },
         },
-    ],
+    ]],
+    indexed: Some((flatten, ["gen_ai.prompt", "gen_ai.completion"])),
+    ..Table::EMPTY
 };
 
 static LABELS: Labels = Labels {
@@ -127,13 +122,17 @@ fn request_type(call: &Observation) -> &str {
     if call.operation == "text_completion" { "completion" } else { &call.operation }
 }
 
-/// Embeddings have no output. Anything else whose output is unknown has no known total.
-fn total_tokens(call: &Observation) -> Option<u64> {
-    Some(call.usage.input_tokens()? + call.usage.output_tokens().or(call.is_embeddings().then_some(0))?)
-}
-
 /// APMPlus divides by all the tokens, where OpenTelemetry leaves out the first.
 fn time_per_output_token(call: &Observation) -> Option<f64> {
     let tokens = call.usage.output_tokens().filter(|tokens| *tokens > 1 && !call.has(Gap::UsagePartial))?;
     Some(seconds(call.timing.generation())? / tokens as f64)
+}
+
+/// There is no place for a tool call, so one is written as `name(arguments)`.
+fn flatten(message: &Message) -> Vec<(String, Value)> {
+    let calls = message
+        .tool_calls()
+        .map(|call| format!("{}({})", call.name.as_deref().unwrap_or_default(), call.body));
+    let lines: Vec<_> = [message.text()].into_iter().filter(|text| !text.is_empty()).chain(calls).collect();
+    vec![("role".into(), (&message.role).into()), ("content".into(), lines.join("\n").into())]
 }

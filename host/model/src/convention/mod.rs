@@ -1,11 +1,25 @@
 //! Conventions: each is a table that names the parts of an [`Observation`].
 
+/// A row whose value is one of the observation's open attributes, under that name or another.
+macro_rules! reported {
+    ($name:literal) => {
+        reported!($name, $name)
+    };
+    ($name:literal, $source:literal) => {
+        Attribute($name, |call| call.attributes.get($source).cloned())
+    };
+}
+
 mod apmplus;
 mod buckets;
+mod mcp;
+mod openinference;
 mod otel;
+mod otel_1_41;
 mod own;
+mod relay;
+mod render;
 
-use std::borrow::Cow;
 use std::collections::HashSet;
 use std::str::FromStr;
 use std::time::Duration;
@@ -13,7 +27,10 @@ use std::time::Duration;
 pub use buckets::for_unit as buckets_for_unit;
 pub use otel::SAMPLE_LABELS;
 
-use crate::{Observation, Value};
+pub use render::{Event, Named};
+
+use crate::content::Message;
+use crate::{Content, Observation, Value};
 
 /// A naming of span attributes and metrics.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Deserialize)]
@@ -25,15 +42,30 @@ pub enum Convention {
     Apmplus,
     /// `otel`: OpenTelemetry's GenAI conventions, v0.1.0.
     Otel,
+    /// `otel-1.41`: the same conventions as they were in OpenTelemetry's semantic conventions 1.41.
+    Otel141,
+    /// `openinference`: Arize's OpenInference, for Phoenix.
+    OpenInference,
+    /// `relay`: a gateway's record of each request.
+    Relay,
 }
 
 impl Convention {
-    const NAMES: [(&str, Self); 2] = [("otel", Self::Otel), ("apmplus", Self::Apmplus)];
+    const NAMES: [(&str, Self); 5] = [
+        ("otel", Self::Otel),
+        ("apmplus", Self::Apmplus),
+        ("otel-1.41", Self::Otel141),
+        ("openinference", Self::OpenInference),
+        ("relay", Self::Relay),
+    ];
 
     fn table(self) -> &'static Table {
         match self {
             Self::Apmplus => &apmplus::TABLE,
             Self::Otel => &otel::TABLE,
+            Self::Otel141 => &otel_1_41::TABLE,
+            Self::OpenInference => &openinference::TABLE,
+            Self::Relay => &relay::TABLE,
         }
     }
 }
@@ -60,10 +92,18 @@ impl TryFrom<String> for Convention {
     }
 }
 
+/// Two conventions that cannot be on together.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "`otel-1.41` clashes with `{0}`: they give the same metric names other meanings, so sums would be wrong"
+)]
+pub struct Clash(&'static str);
+
 /// The tables of some conventions, and of spantap's own names, merged.
 #[derive(Debug, Clone, serde::Deserialize)]
-#[serde(from = "Vec<Convention>")]
+#[serde(try_from = "Vec<Convention>")]
 pub struct Conventions {
+    chosen: Vec<Convention>,
     attributes: Vec<&'static Attribute>,
     metrics: Vec<&'static Metric>,
 }
@@ -71,19 +111,27 @@ pub struct Conventions {
 impl Default for Conventions {
     /// `otel` and `apmplus`.
     fn default() -> Self {
-        vec![Convention::Otel, Convention::Apmplus].into()
+        Self::merge(vec![Convention::Otel, Convention::Apmplus])
     }
 }
 
-impl From<Vec<Convention>> for Conventions {
-    fn from(mut conventions: Vec<Convention>) -> Self {
-        conventions.sort_unstable();
-        let tables = || conventions.iter().map(|convention| convention.table()).chain([&own::TABLE]);
-        Self {
-            attributes: first_of_each_name(tables().flat_map(|table| table.attributes), |attribute| {
-                attribute.0
-            }),
-            metrics: first_of_each_name(tables().flat_map(|table| table.metrics), |metric| metric.name),
+impl From<Convention> for Conventions {
+    fn from(convention: Convention) -> Self {
+        Self::merge(vec![convention])
+    }
+}
+
+impl TryFrom<Vec<Convention>> for Conventions {
+    type Error = Clash;
+
+    fn try_from(chosen: Vec<Convention>) -> Result<Self, Clash> {
+        let rivals = [("otel", Convention::Otel), ("apmplus", Convention::Apmplus)];
+        match rivals
+            .into_iter()
+            .find(|(_, rival)| chosen.contains(rival) && chosen.contains(&Convention::Otel141))
+        {
+            Some((name, _)) => Err(Clash(name)),
+            None => Ok(Self::merge(chosen)),
         }
     }
 }
@@ -94,23 +142,15 @@ fn first_of_each_name<T>(rows: impl Iterator<Item = &'static T>, name: fn(&T) ->
 }
 
 impl Conventions {
-    /// The attributes of a call's span. Those that matter most come first, and no name comes twice.
-    pub fn attributes<'a>(&self, observation: &'a Observation) -> Vec<(Cow<'a, str>, Value)> {
-        let named = self
-            .attributes
-            .iter()
-            .filter_map(|Attribute(name, value)| Some(((*name).into(), value(observation)?)));
-        let mut attributes: Vec<(Cow<'a, str>, Value)> = named.collect();
-        let fixed = attributes.len();
-        for (name, value) in observation.attributes.iter() {
-            if otel::suits_provider(name, observation)
-                && attributes[..fixed].iter().all(|(known, _)| known != name)
-            {
-                attributes.push((name.into(), value.clone()));
-            }
-        }
-        attributes.extend(own::unnamed_usage(observation).map(|(name, value)| (name.into(), value)));
-        attributes
+    fn merge(mut chosen: Vec<Convention>) -> Self {
+        chosen.sort_unstable();
+        chosen.dedup();
+        let tables = || chosen.iter().map(|convention| convention.table()).chain([&own::TABLE]);
+        let attributes =
+            first_of_each_name(tables().flat_map(|table| table.attributes).copied().flatten(), |row| row.0);
+        let metrics =
+            first_of_each_name(tables().flat_map(|table| table.metrics).copied().flatten(), |row| row.name);
+        Self { chosen, attributes, metrics }
     }
 
     /// The metrics to record for each call.
@@ -119,9 +159,21 @@ impl Conventions {
     }
 }
 
+/// A convention. Its rows are in groups, so that conventions can share some.
 struct Table {
-    attributes: &'static [Attribute],
-    metrics: &'static [Metric],
+    attributes: &'static [&'static [Attribute]],
+    metrics: &'static [&'static [Metric]],
+    /// The attributes that hold content whole. The flag asks for structured values.
+    content: fn(&Observation, &Content, bool) -> Vec<(&'static str, Value)>,
+    /// For a convention with attributes for each message: those of one, and the prefixes, before the
+    /// index, for input and for output.
+    indexed: Option<(Flatten, [&'static str; 2])>,
+}
+
+type Flatten = fn(&Message) -> Vec<(String, Value)>;
+
+impl Table {
+    const EMPTY: Self = Self { attributes: &[], metrics: &[], content: |_, _, _| Vec::new(), indexed: None };
 }
 
 /// A span attribute or a metric label: its name, and how to find its value.
@@ -151,6 +203,8 @@ pub enum Instrument {
     Counter,
     /// A sum of fractions.
     Sum,
+    /// A gauge of the mean of all measurements so far.
+    Mean,
     /// A histogram with these bucket boundaries.
     Histogram(&'static [f64]),
 }
@@ -178,4 +232,19 @@ fn once(record: &mut Record<'_>, value: Option<f64>) {
     if let Some(value) = value {
         record(value, None);
     }
+}
+
+/// Records the input and the output tokens that are known, each with a label that says which.
+fn by_direction(call: &Observation, record: &mut Record<'_>, label: &'static str) {
+    for (direction, tokens) in [("input", call.usage.input_tokens()), ("output", call.usage.output_tokens())]
+    {
+        if let Some(tokens) = tokens {
+            record(tokens as f64, Some((label, direction.into())));
+        }
+    }
+}
+
+/// Embeddings have no output. Anything else whose output is unknown has no known total.
+fn total_tokens(call: &Observation) -> Option<u64> {
+    Some(call.usage.input_tokens()? + call.usage.output_tokens().or(call.is_embeddings().then_some(0))?)
 }

@@ -15,6 +15,14 @@ pub enum ConfigError {
         /// Why not.
         cause: std::io::Error,
     },
+    /// An environment variable is wrong.
+    #[error("{name}: {problem}")]
+    Variable {
+        /// Its name.
+        name: &'static str,
+        /// What is wrong with it.
+        problem: &'static str,
+    },
     /// Something in the file is wrong.
     #[error("{location}: {problem}")]
     Invalid {
@@ -39,6 +47,8 @@ pub struct Location {
 impl Location {
     pub(super) fn new(path: &Path, text: &str, offset: usize, key: String) -> Self {
         let line = 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
+        // Someone may have written an API key where its fingerprint belongs.
+        let key = if key.starts_with("attribution.apps") { "attribution.apps" } else { &key };
         // `toml::Spanned` shows up in a key as a field with a private name.
         let key = key
             .split('.')

@@ -1,16 +1,24 @@
 //! The config file, which every host of spantap shares.
 
+mod attribution;
+mod content;
 mod error;
+mod prices;
 mod serve;
 
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use spantap_model::Conventions;
+use spantap_model::{Conventions, Prices};
 use toml::Spanned;
 
+pub use crate::pattern::HostPattern;
+pub use crate::redact::MaskPattern;
+pub use attribution::{AttributionSettings, Fingerprint, HeaderName, Host, Origin, Rule};
+pub use content::{Capture, ContentSettings};
 pub use error::{ConfigError, Location};
-pub use serve::{Serve, Upstream};
+use prices::PriceTable;
+pub use serve::{Prefix, Serve, Upstream};
 
 /// Which plugins to load, their limits, and how to name what they find.
 ///
@@ -28,6 +36,21 @@ pub struct Config {
     pub builtins: bool,
     /// Bounds on each plugin.
     pub limits: Limits,
+    /// Whether and how prompts and outputs are captured.
+    pub content: ContentSettings,
+    /// What usage costs; `None` for no costs.
+    #[serde(skip)]
+    pub prices: Option<Prices>,
+    #[serde(rename = "prices")]
+    price_table: PriceTable,
+    /// Whose spend a call is.
+    pub attribution: AttributionSettings,
+    /// Attributes that are copied from headers and bodies. Of two rules for one, the earlier wins.
+    pub map: Vec<Rule>,
+    /// The providers at upstreams, which come before those that plugins know.
+    pub hosts: Vec<Host>,
+    /// Whether to time each event of a stream, for which plugins must read them all.
+    pub chunk_metrics: bool,
     /// The settings of `spantap serve`.
     pub serve: Serve,
     /// Ways to check a plugin. They cannot be set in a file.
@@ -37,8 +60,21 @@ pub struct Config {
 
 impl Default for Config {
     fn default() -> Self {
-        let (conventions, plugins, limits, serve, checks) = Default::default();
-        Self { conventions, plugins, builtins: true, limits, serve, checks }
+        Self {
+            conventions: Conventions::default(),
+            plugins: Vec::new(),
+            builtins: true,
+            limits: Limits::default(),
+            content: ContentSettings::default(),
+            prices: Some(Prices::default()),
+            price_table: PriceTable::default(),
+            attribution: AttributionSettings::default(),
+            map: Vec::new(),
+            hosts: Vec::new(),
+            chunk_metrics: false,
+            serve: Serve::default(),
+            checks: Checks::default(),
+        }
     }
 }
 
@@ -68,7 +104,27 @@ impl Config {
                 *file = path.with_file_name("").join(&*file);
             }
         }
+        let table = std::mem::take(&mut config.price_table);
+        let location = Location::new(
+            path,
+            text,
+            table.file.as_ref().map_or(0, |file| file.span().start),
+            "prices.file".into(),
+        );
+        config.prices = table
+            .load(&path.with_file_name(""))
+            .map_err(|problem| ConfigError::Invalid { location, problem })?;
         Ok(config)
+    }
+
+    /// Lets `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT`, if it is set, say what is captured.
+    pub fn with_env(mut self) -> Result<Self, ConfigError> {
+        const NAME: &str = "OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT";
+        if let Some(value) = std::env::var(NAME).ok().filter(|value| !value.trim().is_empty()) {
+            self.content.capture =
+                value.parse().map_err(|problem| ConfigError::Variable { name: NAME, problem })?;
+        }
+        Ok(self)
     }
 }
 
@@ -138,6 +194,7 @@ fn with_positions<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<V
 #[non_exhaustive]
 pub struct Limits {
     /// The most bytes of declared fields in one document. 1 MiB by default.
+    #[serde(deserialize_with = "above_zero")]
     pub document_bytes: u32,
     /// The most memory of one instance. 64 MiB by default.
     pub memory_bytes: u32,
@@ -153,10 +210,16 @@ impl Default for Limits {
     }
 }
 
-/// Switches that turn off optimisations. A sound plugin reports the same with them as without.
-#[derive(Debug, Clone, Copy, Default)]
+fn above_zero<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<u32, D::Error> {
+    std::num::NonZeroU32::deserialize(deserializer).map(u32::from)
+}
+
+/// Ways to check a plugin. A sound one reports the same with optimisations off as with them on.
+#[derive(Debug, Clone, Default)]
 #[non_exhaustive]
 pub struct Checks {
+    /// Gets a copy of each document that a plugin is given.
+    pub documents: Option<std::sync::mpsc::Sender<String>>,
     /// Gives plugins every event, whatever their wake lists say.
     pub every_event: bool,
     /// Gives plugins whole documents, content included, whatever paths they declare.

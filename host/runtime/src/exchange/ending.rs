@@ -1,6 +1,6 @@
 //! Deciding, at the end of an exchange, how the call went and what its record lacks.
 
-use spantap_model::{Choice, Failure, FinishReason, Gap, Observation, Outcome, Text, Value};
+use spantap_model::{Choice, Failure, FinishReason, Gap, Outcome, Text, Value};
 
 use super::merge::{MAX_CHOICES, Record};
 
@@ -17,6 +17,8 @@ pub enum End {
     Reset,
     /// The upstream took too long.
     Timeout,
+    /// It is not known, as in a recording that was saved without the response's body.
+    Unknown,
 }
 
 /// How far the bodies got.
@@ -25,6 +27,8 @@ pub(super) struct Progress {
     pub(super) is_request_read: bool,
     /// The response was one JSON document, and was read to its end.
     pub(super) is_response_read: bool,
+    /// The response is of a type that is not read.
+    pub(super) is_opaque: bool,
     pub(super) events: u64,
     pub(super) reports_usage: bool,
 }
@@ -33,16 +37,13 @@ const REQUEST_GAPS: [Gap; 4] =
     [Gap::RequestUndecodable, Gap::RequestMalformed, Gap::RequestTooLarge, Gap::PluginFault];
 
 impl Record {
-    pub(super) fn conclude(&mut self, progress: Progress) -> Observation {
+    pub(super) fn conclude(&mut self, progress: Progress) {
         let is_whole =
             progress.is_response_read || (progress.events > 0 && self.is_stream_complete(progress.end));
-        self.observation.streaming |= progress.events > 0;
+        self.observation.streaming |= progress.events > 0 && self.observation.was_accepted();
         self.observation.outcome = self.outcome(&progress, is_whole);
         self.settle_choices();
         self.mark_gaps(&progress, is_whole);
-
-        let blank = Observation::new(self.observation.span.clone(), self.observation.timing.start);
-        std::mem::replace(&mut self.observation, blank)
     }
 
     /// Some servers send no terminal event, and others no finish reason.
@@ -70,6 +71,7 @@ impl Record {
             (_, End::Cancelled) => return Outcome::Cancelled,
             (_, End::Timeout) => "timeout".into(),
             _ if status.is_none() => "no_response".into(),
+            (_, End::Unknown) => return Outcome::Success,
             (_, End::Reset) => "upstream_reset".into(),
             _ if self.is_blind(progress) || matches!(status, Some(202 | 204)) => return Outcome::Success,
             _ => "incomplete_response".into(),
@@ -80,7 +82,8 @@ impl Record {
     /// Whether the response could not be followed to its end, so that nothing shows it to be cut.
     fn is_blind(&self, progress: &Progress) -> bool {
         let has = |gap| self.observation.has(gap);
-        has(Gap::PluginFault)
+        progress.is_opaque
+            || has(Gap::PluginFault)
             || has(Gap::ResponseUndecodable)
             || has(Gap::ResponseTooLarge)
             || (has(Gap::ResponseMalformed) && progress.events == 0)
@@ -113,13 +116,16 @@ impl Record {
         if !progress.is_request_read && !REQUEST_GAPS.iter().any(|gap| observation.has(*gap)) {
             observation.mark(Gap::RequestCut);
         }
+        if progress.end == End::Unknown {
+            observation.mark(Gap::ResponseCut);
+        }
         // A provider bills neither a call that it refused nor one that never reached it.
         let is_given_up =
             observation.status.is_none() && matches!(progress.end, End::Cancelled | End::Timeout);
         if progress.reports_usage && (observation.was_accepted() || is_given_up) {
             if observation.usage.is_empty() {
                 observation.mark(Gap::UsageMissing);
-            } else if !is_whole {
+            } else if !is_whole || (self.outputs > 0 && !self.has_counted_output) {
                 observation.mark(Gap::UsagePartial);
             }
         }

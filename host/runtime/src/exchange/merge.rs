@@ -7,12 +7,13 @@ use spantap_wire::Problem;
 
 use super::Side;
 use super::batch::{Batch, Kind};
+use super::content::ContentBuilder;
 use crate::names::{is_reserved, is_reserved_metric, is_word};
 use crate::plugin::Manifest;
 use crate::plugin::wit::{self, Fact};
 
 /// For models, ids and finish reasons, which become metric labels.
-const MAX_LABEL_BYTES: usize = 256;
+pub(super) const MAX_LABEL_BYTES: usize = 256;
 const MAX_TEXT_BYTES: usize = 1 << 10;
 const MAX_LIST_ITEMS: usize = 32;
 const MAX_ATTRIBUTES: usize = 64;
@@ -26,18 +27,22 @@ pub(super) const MAX_CHOICES: u32 = u128::BITS;
 const MAX_AMOUNT: f64 = 1e12;
 
 /// An observation in the making, with what is needed only until it is concluded.
-pub(super) struct Record {
-    pub(super) observation: Observation,
+pub(crate) struct Record {
+    pub(crate) observation: Observation,
     pub(super) memory: Option<Vec<u8>>,
-    pub(super) has_output: bool,
+    /// How many events have held output.
+    pub(super) outputs: u32,
+    /// Whether output tokens have been reported, and no sooner than the first output.
+    pub(super) has_counted_output: bool,
+    pub(super) content: Option<Box<ContentBuilder>>,
     pub(super) has_terminal_event: bool,
-    /// The plugin's first report of a failure: its code, if that is usable, and its message.
+    /// The first usable code, and the first message, of the failures that the plugin reported.
     pub(super) failure: Option<(Option<Text>, Option<Text>)>,
     /// One bit for each choice.
     pub(super) calls_tools: u128,
     is_model_from_path: bool,
-    /// The attributes that the embedder set.
-    pinned: Vec<Text>,
+    /// The attributes that no plugin may set, each with the rank of what set it.
+    pinned: Vec<(Text, u32)>,
 }
 
 impl Record {
@@ -45,7 +50,9 @@ impl Record {
         Self {
             observation,
             memory: None,
-            has_output: false,
+            outputs: 0,
+            has_counted_output: false,
+            content: None,
             has_terminal_event: false,
             failure: None,
             calls_tools: 0,
@@ -59,11 +66,15 @@ impl Record {
         self.is_model_from_path = true;
     }
 
-    pub(super) fn pin_attribute(&mut self, name: Text, value: Value) {
-        if !self.pinned.contains(&name) {
-            self.pinned.push(name.clone());
+    /// Sets an attribute, unless something of a lower rank has. The embedder's rank is 0.
+    pub(crate) fn pin_attribute(&mut self, name: Text, value: Value, rank: u32) -> bool {
+        match self.pinned.iter_mut().find(|(known, _)| *known == name) {
+            Some((_, known)) if *known < rank => return false,
+            Some((_, known)) => *known = rank,
+            None => self.pinned.push((name.clone(), rank)),
         }
         self.observation.attributes.set(name, value);
+        true
     }
 
     pub(super) fn note(&mut self, side: Side, problem: Problem) {
@@ -120,24 +131,31 @@ impl Record {
             Fact::Attribute(attribute) => {
                 let (name, value) = checked_attribute(attribute, manifest, MAX_TEXT_BYTES)?;
                 let attributes = &mut observation.attributes;
-                if !self.pinned.contains(&name) {
+                if self.pinned.iter().all(|(pinned, _)| *pinned != name) {
                     let has_room =
                         attributes.iter().len() < MAX_ATTRIBUTES || attributes.get(&name).is_some();
                     has_room.then(|| attributes.set(name, value))?;
                 }
             }
-            Fact::Usage(usage) => set_usage(&mut observation.usage, usage, manifest)?,
+            Fact::Usage(usage) => {
+                self.has_counted_output |= set_usage(&mut observation.usage, usage, manifest)?
+            }
             Fact::ResetUsage => observation.usage = Usage::default(),
             Fact::BilledUsd(cost) => observation.billed_usd = Some(checked_amount(*cost)?),
             // A whole body has no first token to time.
-            Fact::Output => self.has_output |= batch.ends_in_event(),
+            Fact::Output => self.outputs = self.outputs.saturating_add(batch.ends_in_event().into()),
             Fact::ToolCallSeen(choice) => self.calls_tools |= 1_u128.checked_shl(*choice)?,
             Fact::Finish(finish) => set_choice(&mut observation.choices, finish)?,
             Fact::End => self.has_terminal_event = true,
-            Fact::Failure(wit::Failure { code, .. }) => {
-                self.failure.get_or_insert_with(|| {
-                    (code.as_deref().filter(|code| is_word(code)).map(Text::from), None)
-                });
+            Fact::Failure(wit::Failure { code, message }) => {
+                let (known_code, known_message) = self.failure.get_or_insert_default();
+                *known_code = known_code
+                    .take()
+                    .or_else(|| code.as_deref().filter(|code| is_word(code)).map(Text::from));
+                let message =
+                    message.as_deref().filter(|message| self.content.is_some() && !message.is_empty());
+                *known_message =
+                    known_message.take().or_else(|| message.map(|message| clip(message, MAX_TEXT_BYTES)));
             }
             Fact::Remember(memory) => {
                 self.memory = Some((memory.len() <= MAX_MEMORY_BYTES).then(|| memory.clone())?)
@@ -159,7 +177,7 @@ fn keep_first(slot: &mut Option<Text>, text: &str) {
     }
 }
 
-fn clip(text: &str, most: usize) -> Text {
+pub(super) fn clip(text: &str, most: usize) -> Text {
     text[..text.floor_char_boundary(most)].into()
 }
 
@@ -194,15 +212,17 @@ fn checked_attribute(
     Some((name, value))
 }
 
-fn set_usage(usage: &mut Usage, reported: &wit::Usage, manifest: &Manifest) -> Option<()> {
+/// Says whether the bucket is the output's total.
+fn set_usage(usage: &mut Usage, reported: &wit::Usage, manifest: &Manifest) -> Option<bool> {
     let (bucket, amount) = (resolve(&reported.bucket, manifest)?, checked_amount(reported.amount)?);
     let placement = match reported.placement {
         wit::Placement::Inside => Placement::Inside,
         wit::Placement::OutsideInput => Placement::OutsideInput,
         wit::Placement::OutsideOutput => Placement::OutsideOutput,
     };
-    (usage.iter().len() < MAX_BUCKETS || usage.get(&bucket).is_some())
-        .then(|| usage.set(bucket, amount, placement))
+    let (has_room, is_output) =
+        (usage.iter().len() < MAX_BUCKETS || usage.get(&bucket).is_some(), bucket == "output_tokens");
+    has_room.then(|| usage.set(bucket, amount, placement)).map(|()| is_output)
 }
 
 fn set_choice(choices: &mut Vec<Choice>, finish: &wit::Finish) -> Option<()> {

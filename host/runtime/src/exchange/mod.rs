@@ -2,25 +2,32 @@
 
 mod batch;
 mod clock;
+mod content;
 mod ending;
 mod merge;
 mod session;
+mod spend;
 
 use std::fmt;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use percent_encoding::percent_decode_str;
-use spantap_model::{Observation, Server, SpanContext, Text, Value};
+use spantap_model::{Attribution, Observation, SpanContext, Text, Value};
 use spantap_wire::{BodyHead, BodyReader, Problem};
 
+use crate::attribution::PathReader;
 use crate::tap::Match;
+use crate::url::Target;
 use crate::{Headers, Tap, headers, url};
 use batch::Kind;
 use clock::Clock;
+pub(crate) use content::Capturing;
 pub use ending::End;
 use ending::Progress;
+pub(crate) use merge::Record;
 use session::Session;
+use spend::Volume;
 
 /// The longest `tracestate` that W3C Trace Context asks to be passed on.
 const MAX_TRACE_STATE_BYTES: usize = 512;
@@ -34,11 +41,12 @@ const MAX_TRACE_STATE_BYTES: usize = 512;
 /// as cancelled, when it is dropped.
 pub struct Exchange {
     tap: Tap,
-    matched: Match,
     /// Boxed, so that an exchange is cheap to move and to keep in a future.
     session: Box<Session>,
     request: BodyReader,
     response: Option<BodyReader>,
+    /// For the config's rules on each body, if it has any.
+    paths: [Option<Box<PathReader>>; 2],
     /// How much of the response's `Content-Length` is still to come.
     response_remaining: Option<u64>,
     has_own_provider: bool,
@@ -57,14 +65,15 @@ impl Exchange {
     pub(crate) fn new<'a>(
         tap: Tap,
         matched: Match,
+        target: Target<'_>,
         parameters: impl Iterator<Item = (&'a str, &'a str)>,
         headers: &(impl Headers + ?Sized),
     ) -> Self {
         let (plugin, api) = tap.plugin(matched);
-        let mut session = Box::new(Session::new(Observation::new(SpanContext::random(), SystemTime::now())));
+        let mut session =
+            Box::new(Session::new(matched, Observation::new(SpanContext::random(), SystemTime::now())));
         let observation = &mut session.record.observation;
         observation.plugin = plugin.manifest.name.clone();
-        observation.provider = plugin.manifest.provider.clone();
         observation.operation = api.operation.clone();
 
         api.attributes.iter().for_each(|(name, value)| observation.attributes.set(name.clone(), value));
@@ -78,10 +87,18 @@ impl Exchange {
         }
         session.batch.push_headers(Kind::RequestHeader, &api.request_headers, headers);
 
-        let request = body_reader(headers);
+        let settings = tap.settings();
+        settings.attributor.read_request(headers, target.query, &mut session.record);
+        session.record.content = settings.capturing.as_ref().map(|_| Box::default());
+
+        let head = body_head(headers);
+        let (request, paths) = (
+            BodyReader::new(&api.request, head),
+            [PathReader::new(&settings.attributor, Side::Request, head), None],
+        );
         let mut exchange = Self {
             tap,
-            matched,
+            paths,
             session,
             request,
             response: None,
@@ -89,6 +106,7 @@ impl Exchange {
             has_own_provider: false,
             is_finished: false,
         };
+        exchange.set_target(target);
         if let Some(parent) = parent_in(headers) {
             exchange.set_parent(Some(parent));
         }
@@ -97,9 +115,9 @@ impl Exchange {
 
     /// Reads the next piece of the request's body.
     pub fn request_chunk(&mut self, chunk: &[u8]) {
-        let (plugin, api) = self.tap.plugin(self.matched);
-        self.session
-            .read(plugin, self.matched, Side::Request, |feed| self.request.feed(&api.request, chunk, feed));
+        self.read_paths(Side::Request, Some(chunk));
+        let (_, api) = self.tap.plugin(self.session.matched);
+        self.session.read(&self.tap, Side::Request, |feed| self.request.feed(&api.request, chunk, feed));
     }
 
     /// Reads the response's status and headers. An informational (1xx) response is ignored.
@@ -107,10 +125,13 @@ impl Exchange {
         if status < 200 || self.response.is_some() {
             return;
         }
-        let (_, api) = self.tap.plugin(self.matched);
+        let (_, api) = self.tap.plugin(self.session.matched);
         self.session.record.observation.status = Some(status);
         self.session.batch.push_headers(Kind::ResponseHeader, &api.response_headers, headers);
-        self.response = Some(body_reader(headers));
+        let (attributor, head) = (&self.tap.settings().attributor, body_head(headers));
+        attributor.read_response(headers, &mut self.session.record);
+        self.response = Some(BodyReader::new(&api.response, head));
+        self.paths[Side::Response as usize] = PathReader::new(attributor, Side::Response, head);
         self.response_remaining =
             headers::text(headers, "content-length").and_then(|length| length.parse().ok());
     }
@@ -118,24 +139,29 @@ impl Exchange {
     /// Reads the next piece of the response's body. Before [`response_head`](Self::response_head) it
     /// does nothing.
     pub fn response_chunk(&mut self, chunk: &[u8]) {
-        let (plugin, api) = self.tap.plugin(self.matched);
+        self.read_paths(Side::Response, Some(chunk));
+        let (_, api) = self.tap.plugin(self.session.matched);
         let Some(reader) = &mut self.response else { return };
         self.response_remaining =
             self.response_remaining.and_then(|left| left.checked_sub(chunk.len() as u64));
-        self.session
-            .read(plugin, self.matched, Side::Response, |feed| reader.feed(&api.response, chunk, feed));
+        self.session.read(&self.tap, Side::Response, |feed| reader.feed(&api.response, chunk, feed));
+    }
+
+    fn read_paths(&mut self, side: Side, chunk: Option<&[u8]>) {
+        if let Some(reader) = &mut self.paths[side as usize] {
+            reader.read(&self.tap.settings().attributor, chunk, &mut self.session.record);
+        }
     }
 
     /// Reads no more of a body, since some of its bytes could not be shown.
     pub(crate) fn lose_track(&mut self, side: Side) {
-        let (plugin, api) = self.tap.plugin(self.matched);
+        let (_, api) = self.tap.plugin(self.session.matched);
         let (reader, plan) = match side {
             Side::Request => (Some(&mut self.request), &api.request),
             Side::Response => (self.response.as_mut(), &api.response),
         };
         if let Some(reader) = reader {
-            self.session
-                .read(plugin, self.matched, side, |feed| reader.abandon(plan, Problem::Undecodable, feed));
+            self.session.read(&self.tap, side, |feed| reader.abandon(plan, Problem::Undecodable, feed));
         }
     }
 
@@ -146,14 +172,16 @@ impl Exchange {
 
     fn conclude(&mut self, end: End) -> Arc<Observation> {
         self.is_finished = true;
-        let (plugin, api) = self.tap.plugin(self.matched);
+        self.read_paths(Side::Request, None);
+        self.read_paths(Side::Response, None);
+        let (_, api) = self.tap.plugin(self.session.matched);
         let session = &mut self.session;
         session.is_ending = true;
-        session.read(plugin, self.matched, Side::Request, |feed| self.request.finish(&api.request, feed));
+        session.read(&self.tap, Side::Request, |feed| self.request.finish(&api.request, feed));
         if let Some(reader) = &mut self.response {
-            session.read(plugin, self.matched, Side::Response, |feed| reader.finish(&api.response, feed));
+            session.read(&self.tap, Side::Response, |feed| reader.finish(&api.response, feed));
         }
-        session.flush(plugin, self.matched);
+        session.flush(&self.tap);
         session.record.observation.timing.duration = session.clock.elapsed();
 
         let progress = Progress {
@@ -161,10 +189,27 @@ impl Exchange {
             end: if self.response_remaining == Some(0) { End::Complete } else { end },
             is_request_read: self.request.is_complete() || api.request.body.is_empty(),
             is_response_read: self.response.as_ref().is_some_and(BodyReader::is_complete),
+            is_opaque: self.response.as_ref().is_some_and(BodyReader::is_opaque),
             events: self.response.as_ref().and_then(BodyReader::events).unwrap_or_default(),
             reports_usage: api.reports_usage,
         };
-        let observation = Arc::new(session.record.conclude(progress));
+        let volume = Volume {
+            request_text_bytes: self.request.text_bytes(),
+            output_tokens: if session.record.outputs > 0 {
+                progress.events as f64 * api.tokens_per_event
+            } else {
+                0.0
+            },
+        };
+        session.record.conclude(progress);
+        let observation = &mut session.record.observation;
+        let settings = self.tap.settings();
+        spend::settle(observation, &volume, settings.prices.as_ref());
+        if let (Some(builder), Some(capturing)) = (session.record.content.take(), &settings.capturing) {
+            builder.finish(observation, capturing);
+        }
+        let blank = Observation::new(observation.span.clone(), observation.timing.start);
+        let observation = Arc::new(std::mem::replace(observation, blank));
         self.tap.sinks().iter().for_each(|sink| sink.record(&observation));
         observation
     }
@@ -174,7 +219,7 @@ impl Exchange {
 impl Exchange {
     /// What is known so far.
     pub fn observation(&mut self) -> &Observation {
-        self.session.flush(self.tap.plugin(self.matched).0, self.matched);
+        self.session.flush(&self.tap);
         &self.session.record.observation
     }
 
@@ -194,29 +239,37 @@ impl Exchange {
 
     /// Sets the upstream, by a URL of it. The provider follows, unless it has been set.
     pub fn set_upstream(&mut self, url: &str) {
-        self.set_server(url::split(url).0);
+        self.set_target(url::split(url));
     }
 
-    pub(crate) fn set_server(&mut self, server: Option<Server>) {
-        let observation = &mut self.session.record.observation;
+    fn set_target(&mut self, Target { server, path, .. }: Target<'_>) {
+        let Session { record, matched, .. } = &mut *self.session;
         if !self.has_own_provider {
-            let at_host =
-                server.as_ref().and_then(|server| self.tap.provider_at(&server.address, self.matched));
-            observation.provider =
-                at_host.unwrap_or(&self.tap.plugin(self.matched).0.manifest.provider).clone();
+            let known = server.as_ref().and_then(|server| self.tap.provider_at(server, path, *matched));
+            let of_format = &self.tap.plugin(*matched).0.manifest.provider;
+            record.observation.provider = known.map_or(of_format, |(provider, _)| provider).clone();
+            record.observation.vendor = known.map(|(_, vendor)| vendor.clone());
         }
-        observation.server = server;
+        record.observation.server = server;
     }
 
-    /// Sets the provider, whatever the upstream is.
+    /// Sets the provider, whatever the upstream is. Its prices then apply.
     pub fn set_provider(&mut self, provider: impl Into<Text>) {
-        self.session.record.observation.provider = provider.into();
+        let observation = &mut self.session.record.observation;
+        observation.provider = provider.into();
+        observation.vendor = Some(observation.provider.clone());
         self.has_own_provider = true;
     }
 
-    /// Adds an attribute to the span. No plugin can overwrite it.
+    /// Adds an attribute to the span, such as a `user.id` that has been verified. Nothing in the traffic
+    /// can overwrite it.
     pub fn set_attribute(&mut self, name: impl Into<Text>, value: impl Into<Value>) {
-        self.session.record.pin_attribute(name.into(), value.into());
+        self.session.record.pin_attribute(name.into(), value.into(), 0);
+    }
+
+    /// The workspace and app, and whether there was a cache hit, a retry or a fallback, to be changed.
+    pub fn attribution_mut(&mut self) -> &mut Attribution {
+        &mut self.session.record.observation.attribution
     }
 
     /// For a recording: says when it began, and stops reading the clock. Durations are then known
@@ -246,8 +299,9 @@ impl fmt::Debug for Exchange {
     }
 }
 
-fn body_reader(headers: &(impl Headers + ?Sized)) -> BodyReader {
-    BodyReader::new(BodyHead { content_encoding: headers.get("content-encoding").unwrap_or_default() })
+fn body_head(headers: &(impl Headers + ?Sized)) -> BodyHead<'_> {
+    let get = |name| headers.get(name).unwrap_or_default();
+    BodyHead { content_encoding: get("content-encoding"), content_type: get("content-type") }
 }
 
 fn parent_in(headers: &(impl Headers + ?Sized)) -> Option<SpanContext> {

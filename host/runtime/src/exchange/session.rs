@@ -1,6 +1,6 @@
 //! An exchange's conversation with its plugin: documents go in, in batches, and facts come back.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use spantap_model::{Gap, Observation};
 use spantap_wire::{Document, Problem, Receiver};
@@ -9,16 +9,20 @@ use super::Side;
 use super::batch::{Batch, Kind, RETAINED_BYTES};
 use super::clock::Clock;
 use super::merge::Record;
-use crate::plugin::{Plugin, wit};
+use crate::Tap;
+use crate::plugin::wit;
 use crate::tap::Match;
 
 /// A batch is sent when it reaches this size, even inside a chunk.
 const BATCH_BYTES: usize = 16 << 10;
+const MAX_TIMED_CHUNKS: u32 = 1 << 16;
 
 pub(super) struct Session {
+    pub(super) matched: Match,
     pub(super) record: Record,
     pub(super) batch: Batch,
     pub(super) clock: Clock,
+    last_output: Duration,
     /// The last event may be cut, and must be looked at whether or not it would wake the plugin.
     pub(super) is_ending: bool,
 }
@@ -26,16 +30,17 @@ pub(super) struct Session {
 /// Takes the documents of one side.
 pub(super) struct Feed<'a> {
     session: &'a mut Session,
-    plugin: &'a Plugin,
-    matched: Match,
+    tap: &'a Tap,
     side: Side,
     /// The batch is to be sent by the end of this chunk.
     is_due: bool,
 }
 
 impl Session {
-    pub(super) fn new(observation: Observation) -> Self {
+    pub(super) fn new(matched: Match, observation: Observation) -> Self {
         Self {
+            matched,
+            last_output: Duration::ZERO,
             record: Record::new(observation),
             batch: Batch::default(),
             clock: Clock::Live(Instant::now()),
@@ -44,38 +49,36 @@ impl Session {
     }
 
     /// Runs a body reader, and gives the plugin what it found. After a fault there is no point in either.
-    pub(super) fn read(
-        &mut self,
-        plugin: &Plugin,
-        matched: Match,
-        side: Side,
-        run: impl FnOnce(&mut Feed<'_>),
-    ) {
+    pub(super) fn read(&mut self, tap: &Tap, side: Side, run: impl FnOnce(&mut Feed<'_>)) {
         if self.record.observation.fault.is_some() {
             return;
         }
-        let mut feed = Feed { session: self, plugin, matched, side, is_due: false };
+        let mut feed = Feed { session: self, tap, side, is_due: false };
         run(&mut feed);
         if feed.is_due {
-            self.flush(plugin, matched);
+            self.flush(tap);
         }
     }
 
-    pub(super) fn flush(&mut self, plugin: &Plugin, matched: Match) {
+    pub(super) fn flush(&mut self, tap: &Tap) {
         if !self.batch.is_empty() && self.record.observation.fault.is_none() {
-            self.call(plugin, matched);
+            self.call(tap);
         }
         self.batch.clear();
     }
 
-    fn call(&mut self, plugin: &Plugin, matched: Match) {
-        let Self { record, batch, clock, .. } = self;
+    fn call(&mut self, tap: &Tap) {
+        let Self { record, batch, matched, .. } = self;
+        let (plugin, _) = tap.plugin(*matched);
         let context = wit::Context {
             api: matched.api as u32,
             status: record.observation.status,
-            capture: false,
+            capture: record.content.is_some(),
             memory: record.memory.as_deref(),
         };
+        if let Some(watcher) = &tap.settings().documents {
+            batch.documents().iter().for_each(|document| drop(watcher.send(format!("{document:?}"))));
+        }
         let report = match plugin.read(context, &batch.documents(), batch.bytes()) {
             Ok(report) => report,
             Err(fault) => {
@@ -83,17 +86,33 @@ impl Session {
                 return record.observation.mark(Gap::PluginFault);
             }
         };
-        let had_output = record.has_output;
+        let (outputs, was_counted) = (record.outputs, std::mem::take(&mut record.has_counted_output));
         record.merge(&report, &plugin.manifest, batch);
-        if record.has_output && !had_output {
-            record.observation.timing.first_output = clock.elapsed();
+        // A count from before the first output is only a placeholder.
+        record.has_counted_output |= was_counted && (outputs > 0 || record.outputs == 0);
+        if let (Some(builder), Some(capturing)) = (&mut record.content, &tap.settings().capturing) {
+            report.content.iter().for_each(|content| builder.add(content, capturing.text_bytes));
+        }
+        if record.outputs > outputs && (outputs == 0 || tap.settings().times_chunks) {
+            self.time_outputs(outputs, tap.settings().times_chunks);
+        }
+    }
+
+    /// Times the outputs after the first `earlier`, which have all come just now.
+    fn time_outputs(&mut self, earlier: u32, times_chunks: bool) {
+        let Some(now) = self.clock.elapsed() else { return };
+        let observation = &mut self.record.observation;
+        observation.timing.first_output.get_or_insert(now);
+        for output in (earlier..self.record.outputs.min(MAX_TIMED_CHUNKS)).filter(|_| times_chunks) {
+            let gap = now.saturating_sub(std::mem::replace(&mut self.last_output, now));
+            observation.chunk_gaps.extend((output > 0).then_some(gap.as_secs_f32()));
         }
     }
 }
 
 impl Receiver for Feed<'_> {
     fn wants_every_event(&self) -> bool {
-        !self.session.record.has_output || self.session.is_ending
+        self.session.record.outputs == 0 || self.session.is_ending || self.tap.settings().reads_every_event
     }
 
     fn document(&mut self, document: Document<'_>) {
@@ -108,8 +127,8 @@ impl Receiver for Feed<'_> {
         // A small request waits for the response, since one call costs less than two.
         self.is_due |= kind != Kind::Request || session.batch.bytes() > RETAINED_BYTES;
         // Until the first output, each answer decides whether the next event is needed.
-        if self.is_due && (!session.record.has_output || session.batch.bytes() >= BATCH_BYTES) {
-            session.flush(self.plugin, self.matched);
+        if self.is_due && (session.record.outputs == 0 || session.batch.bytes() >= BATCH_BYTES) {
+            session.flush(self.tap);
         }
     }
 

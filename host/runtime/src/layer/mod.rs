@@ -67,7 +67,9 @@ impl TapLayer {
     fn start(&self, head: &Parts) -> Option<ExchangeHandle> {
         let authority = head.uri.authority().filter(|_| self.is_client);
         let server = authority.and_then(|authority| url::server(head.uri.scheme_str()?, authority.as_str()));
-        let mut exchange = self.tap.start_at(head.method.as_str(), server, head.uri.path(), &head.headers)?;
+        let target =
+            url::Target { server, path: head.uri.path(), query: head.uri.query().unwrap_or_default() };
+        let mut exchange = self.tap.start_at(head.method.as_str(), target, &head.headers)?;
         if let Some(hook) = &self.on_start {
             hook(&mut exchange, head);
         }

@@ -13,7 +13,8 @@ macro_rules! builtins {
     ($($name:literal),*) => { &[$(($name, include_bytes!(concat!("../../builtin/", $name, ".wasm")))),*] };
 }
 
-const BUILTINS: &[(&str, &[u8])] = builtins!["openai", "anthropic"];
+const BUILTINS: &[(&str, &[u8])] =
+    builtins!["openai", "anthropic", "gemini", "bedrock", "cohere", "ollama", "mcp"];
 
 /// Loads the listed plugins, and after them the built-in ones whose names are still free.
 pub(crate) fn load_all(config: &Config) -> Result<Vec<Plugin>, LoadError> {

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use spantap_model::Text;
 use spantap_wire::{EventPlan, Paths, Plan, Projection, Wake, WakeList};
 
-use crate::config::{Config, Upstream};
+use crate::config::{Config, Prefix, Upstream};
 use crate::headers::is_credential;
 use crate::names::{intern, is_reserved, is_word};
 use crate::pattern::{HostPattern, Route};
@@ -13,8 +13,9 @@ pub(crate) struct Manifest {
     pub(crate) name: Text,
     pub(crate) provider: Text,
     pub(crate) hosts: Vec<(HostPattern, Text)>,
-    pub(crate) upstreams: Vec<(String, Upstream)>,
+    pub(crate) upstreams: Vec<(Prefix, Upstream)>,
     pub(crate) ignore: Vec<Route>,
+    pub(crate) refuse_upgrades: Vec<Route>,
     pub(crate) names: Vec<Text>,
     pub(crate) apis: Vec<Api>,
 }
@@ -27,6 +28,7 @@ pub(crate) struct Api {
     pub(crate) response: Plan,
     pub(crate) request_headers: Vec<String>,
     pub(crate) response_headers: Vec<String>,
+    pub(crate) tokens_per_event: f64,
     pub(crate) reports_usage: bool,
 }
 
@@ -40,9 +42,11 @@ struct Declared {
     #[serde(default)]
     hosts: Vec<(HostPattern, String)>,
     #[serde(default)]
-    upstreams: Vec<(String, Upstream)>,
+    upstreams: Vec<(Prefix, Upstream)>,
     #[serde(default)]
     ignore: Vec<Route>,
+    #[serde(default)]
+    refuse_upgrades: Vec<Route>,
     #[serde(default)]
     names: Vec<String>,
     apis: Vec<DeclaredApi>,
@@ -70,6 +74,10 @@ struct DeclaredApi {
     sentinels: Vec<String>,
     #[serde(default)]
     wake: WakeList,
+    base64_member: Option<String>,
+    #[serde(default)]
+    opaque_responses: bool,
+    tokens_per_event: Option<f64>,
     reports_usage: Option<bool>,
 }
 
@@ -101,6 +109,7 @@ impl Manifest {
             hosts: declared.hosts.into_iter().map(host).collect::<Result<_, String>>()?,
             upstreams: declared.upstreams,
             ignore: declared.ignore,
+            refuse_upgrades: declared.refuse_upgrades,
             names: declared.names.iter().map(|name| listed(name)).collect::<Result<_, _>>()?,
             apis: declared.apis.into_iter().map(|api| api.compile(config)).collect::<Result<_, _>>()?,
         })
@@ -109,8 +118,10 @@ impl Manifest {
 
 impl DeclaredApi {
     fn compile(self, config: &Config) -> Result<Api, String> {
-        let limits =
-            spantap_wire::Limits { document_bytes: config.limits.document_bytes as usize, text_bytes: None };
+        let limits = spantap_wire::Limits {
+            document_bytes: config.limits.document_bytes as usize,
+            text_bytes: config.content.style().map(|_| config.content.text_bytes.get() as usize),
+        };
         let whole = Paths { fields: vec![String::new()], ..Paths::default() };
         let project = |paths: &Paths| {
             let declared = Projection::new(paths, limits).map_err(|error| error.to_string())?;
@@ -121,7 +132,9 @@ impl DeclaredApi {
         };
         let events = EventPlan {
             projection: project(self.event.as_ref().unwrap_or(&self.response))?,
-            wake: if config.checks.every_event { Wake::default() } else { Wake::new(&self.wake) },
+            wake: Wake::new(&self.wake),
+            splits_arrays: !self.response.has_root_array(),
+            base64_member: self.base64_member,
             sentinels: self.sentinels,
         };
         Ok(Api {
@@ -132,10 +145,15 @@ impl DeclaredApi {
                 .iter()
                 .map(|(name, value)| Ok((listed(name)?, word(value)?)))
                 .collect::<Result<_, String>>()?,
-            request: Plan { body: project(&self.request)?, events: None },
-            response: Plan { body: project(&self.response)?, events: Some(events) },
+            request: Plan { body: project(&self.request)?, events: None, may_be_opaque: false },
+            response: Plan {
+                body: project(&self.response)?,
+                events: Some(events),
+                may_be_opaque: self.opaque_responses,
+            },
             request_headers: readable_headers(&self.request_headers)?,
             response_headers: readable_headers(&self.response_headers)?,
+            tokens_per_event: self.tokens_per_event.unwrap_or(1.0).clamp(0.0, 1000.0),
             reports_usage: self.reports_usage.unwrap_or(true),
         })
     }

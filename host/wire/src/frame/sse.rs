@@ -28,7 +28,7 @@ enum Line {
 }
 
 impl Sse {
-    pub(crate) fn feed<R: Receiver>(&mut self, mut bytes: &[u8], events: &mut Events<'_, R>) {
+    pub(super) fn feed<R: Receiver>(&mut self, mut bytes: &[u8], events: &mut Events<'_, R>) {
         // The current event's latest data. It stays borrowed, so that an event within one chunk is
         // never copied.
         let mut data: &[u8] = &[];
@@ -70,7 +70,7 @@ impl Sse {
     }
 
     /// Takes a last event that lacks its blank line. The standard drops it, but servers put usage there.
-    pub(crate) fn finish<R: Receiver>(&mut self, events: &mut Events<'_, R>) {
+    pub(super) fn finish<R: Receiver>(&mut self, events: &mut Events<'_, R>) {
         self.dispatch(&[], events);
     }
 

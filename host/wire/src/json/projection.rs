@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::Limits;
 
 /// Enough of a media string for its URL, or for the type at the start of a data URL.
-const MEDIA_BYTES: usize = 2 << 10;
+const MEDIA_BYTES: usize = 1 << 10;
 /// A captured array keeps its last items, up to this many times the limit on one text.
 const TEXTS_PER_ARRAY: usize = 4;
 /// A document's content may take this many times the limit on one array.
@@ -30,6 +30,16 @@ pub struct Paths {
     pub content: Vec<String>,
     /// Left out, or clipped to a short prefix if content is captured.
     pub media: Vec<String>,
+}
+
+impl Paths {
+    /// Whether any path takes the document for an array.
+    pub fn has_root_array(&self) -> bool {
+        [&self.fields, &self.masked, &self.content, &self.media]
+            .into_iter()
+            .flatten()
+            .any(|path| path.starts_with("[]"))
+    }
 }
 
 /// A path that cannot be read.

@@ -21,7 +21,11 @@ fn encode(coding: &str, plain: &[u8]) -> Vec<u8> {
 }
 
 fn read_model(coding: &str, body: &[u8]) -> Found {
-    read_with(&plan(&fields(&["model"]), CAPTURE_OFF), BodyHead { content_encoding: coding.as_bytes() }, body)
+    read_with(
+        &plan(&fields(&["model"]), CAPTURE_OFF),
+        BodyHead { content_encoding: coding.as_bytes(), content_type: b"" },
+        body,
+    )
 }
 
 #[test]
@@ -55,7 +59,7 @@ fn a_bomb_is_refused_and_what_came_before_it_is_kept() {
     body.extend(encode("zstd", &vec![b'a'; 8 << 20]).repeat(10_000));
     let found = read_chunks(
         &plan(&fields(&["model"]), CAPTURE_OFF),
-        BodyHead { content_encoding: b"zstd" },
+        BodyHead { content_encoding: b"zstd", content_type: b"" },
         [&*body],
     );
     assert_eq!(found, Found { documents: strings(&[r#"{"model":"m"}"#]), problems: vec![Problem::TooLarge] });

@@ -65,7 +65,8 @@ fn named_events_are_skipped_whatever_their_size() {
 
 #[test]
 fn skipped_events_are_counted() {
-    let (plan, mut reader) = (waking(&["usage"], &[]), BodyReader::new(BodyHead::default()));
+    let plan = waking(&["usage"], &[]);
+    let mut reader = BodyReader::new(&plan, BodyHead::default());
     reader.feed(&plan, "data: {}\n\n: comment\n\n".repeat(3).as_bytes(), &mut Found::default());
     assert_eq!(reader.events(), Some(3));
 }

@@ -72,5 +72,5 @@ fn content_never_crowds_out_fields() {
 fn media_keeps_only_a_short_prefix() {
     let paths = Paths { media: strings(&["messages[].image"]), ..messages_and_model() };
     let (found, _) = captured(&paths, 1 << 16, &json!({"messages": [{"image": "A".repeat(5000)}]}));
-    assert_eq!(found["messages"][0]["image"], "A".repeat(2048) + "…[+2952 bytes]");
+    assert_eq!(found["messages"][0]["image"], "A".repeat(1024) + "…[+3976 bytes]");
 }

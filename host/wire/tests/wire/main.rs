@@ -3,6 +3,7 @@
 
 mod codings;
 mod events;
+mod framings;
 mod limits;
 mod projection;
 
@@ -20,9 +21,14 @@ fn fields(list: &[&str]) -> Paths {
 
 fn plan(paths: &Paths, limits: Limits) -> Plan {
     let projection = || Projection::new(paths, limits).unwrap();
-    let events =
-        EventPlan { projection: projection(), wake: Wake::default(), sentinels: strings(&["[DONE]"]) };
-    Plan { body: projection(), events: Some(events) }
+    let events = EventPlan {
+        projection: projection(),
+        wake: Wake::default(),
+        sentinels: strings(&["[DONE]"]),
+        splits_arrays: true,
+        base64_member: None,
+    };
+    Plan { body: projection(), events: Some(events), may_be_opaque: false }
 }
 
 /// What a reader gave out: bodies as they are, events as `name|data`.
@@ -52,7 +58,7 @@ impl Receiver for Found {
 }
 
 fn read_chunks<'a>(plan: &Plan, head: BodyHead<'_>, chunks: impl IntoIterator<Item = &'a [u8]>) -> Found {
-    let (mut reader, mut found) = (BodyReader::new(head), Found::default());
+    let (mut reader, mut found) = (BodyReader::new(plan, head), Found::default());
     chunks.into_iter().for_each(|chunk| reader.feed(plan, chunk, &mut found));
     reader.finish(plan, &mut found);
     found

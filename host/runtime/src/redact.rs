@@ -1,0 +1,98 @@
+//! Masking credentials in text that is exported.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+use serde::Deserialize;
+
+const MASK: &str = "[REDACTED]";
+
+/// Tokens that are known by how they start. In JSON text, an escaped line end may come before one.
+const PREFIXED: &str = concat!(
+    r"(?:(?-u:\b)|\\[nrt])(",
+    r"(?:sk|pk|rk|csk|xai|pplx|glpat|xox[a-z])-[A-Za-z0-9_-]{20,}",
+    r"|(?:sk_live|sk_test|rk_live|gsk|hf|gh[pousr]|github_pat|npm)_[A-Za-z0-9_]{20,}",
+    r"|(?:AKIA|ASIA)[A-Z0-9]{16}|ABSK[A-Za-z0-9+/=]{40,}|AIza[A-Za-z0-9_-]{35}|ya29\.[A-Za-z0-9_.-]{20,}",
+    r"|eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
+    r")",
+);
+const PRIVATE_KEY: &str = r"-----BEGIN [A-Z ]*PRIVATE KEY-----([A-Za-z0-9+/=\\ \r\n]+)";
+const AUTHORIZATION: &str = r"(?i-u:bearer|authorization: basic) +([A-Za-z0-9._~+/=-]{16,})";
+const URL_PASSWORD: &str = r#"://[^/:@" \r\n]+:([^/@" \r\n]+)@"#;
+/// A value that is assigned to a telling name. Code such as `password = read()` has too short a one.
+const ASSIGNED: &str = r#"(?i-u:password|passwd|secret|secret_access_key|api[_-]?key|access[_-]?token)\\?["']? *[:=] *\\?["']?([A-Za-z0-9+/_.~!@#$%^*=-]{8,})"#;
+
+static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(&[PREFIXED, PRIVATE_KEY, AUTHORIZATION, URL_PASSWORD, ASSIGNED].join("|")).ok()
+});
+
+/// A regular expression for text to mask. If it has groups, only the first that matched is masked.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(try_from = "String")]
+pub struct MaskPattern(Regex);
+
+impl TryFrom<String> for MaskPattern {
+    type Error = String;
+
+    fn try_from(pattern: String) -> Result<Self, String> {
+        Regex::new(&pattern).map(Self).map_err(|error| {
+            error.to_string().lines().last().unwrap_or_default().replace("error:", "invalid pattern:")
+        })
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Redactor(Vec<Regex>);
+
+impl Redactor {
+    pub(crate) fn new(masks_credentials: bool, patterns: &[MaskPattern]) -> Self {
+        let credentials = masks_credentials.then(|| CREDENTIALS.clone()).flatten();
+        Self(credentials.into_iter().chain(patterns.iter().map(|pattern| pattern.0.clone())).collect())
+    }
+
+    pub(crate) fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
+        self.0.iter().fold(text.into(), |text: Cow<'a, str>, pattern| {
+            if pattern.is_match(&text) {
+                pattern.replace_all(&text, masked).into_owned().into()
+            } else {
+                text
+            }
+        })
+    }
+}
+
+fn masked(found: &Captures<'_>) -> String {
+    let (whole, text) = (found.get_match(), &found[0]);
+    let secret = found.iter().skip(1).flatten().next().unwrap_or(whole);
+    [&text[..secret.start() - whole.start()], MASK, &text[secret.end() - whole.start()..]].concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn credentials_are_masked_and_their_surroundings_kept() {
+        let redactor = Redactor::new(true, &["ticket-(\\d+)".to_owned().try_into().unwrap()]);
+        let long = "a1B2".repeat(10);
+        for (text, secret) in [
+            ("key: § ok", format!("sk-proj-{long}")),
+            (r#"{"env":"A\n§"}"#, format!("ghp_{long}")),
+            ("id §.", "AKIAABCDEFGHIJKLMNOP".into()),
+            ("Authorization: Bearer §", long.clone()),
+            ("postgres://me:§@db/x", "hunter2".into()),
+            (r#"{\"api_key\": \"§\"}"#, long.clone()),
+            ("-----BEGIN RSA PRIVATE KEY-----§-----END", format!("\n{long}\n")),
+            ("see ticket-§", "42".into()),
+        ] {
+            assert_eq!(redactor.mask(&text.replace('§', &secret)), text.replace('§', MASK));
+        }
+    }
+
+    #[test]
+    fn ordinary_text_is_left_alone() {
+        let text = "a risk-assessment-of-the-whole-thing; password = read(); http://host:80/a@b; the bearer of bad news";
+        assert_eq!(Redactor::new(true, &[]).mask(text), text);
+    }
+}
