@@ -25,6 +25,12 @@ impl Prose {
         serde_json::Value::from(text).to_string()
     }
 
+    /// `count` messages of a role and a text, joined with commas.
+    pub(crate) fn messages(&mut self, vocabulary: &str, count: usize, bytes: usize) -> String {
+        let role = |n: usize| if n == 0 { "system" } else { ["assistant", "user"][n % 2] };
+        list(count, |n| format!(r#"{{"role":"{}","content":{}}}"#, role(n), self.quoted(vocabulary, bytes)))
+    }
+
     pub(crate) fn fraction(&mut self) -> f32 {
         self.0.f32() - 0.5
     }

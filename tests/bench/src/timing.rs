@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-const ROUNDS: usize = 201;
+const ROUNDS: usize = 101;
 const BATCH: Duration = Duration::from_millis(3);
 
 /// The microseconds that one run of each job takes: the median of batches that take turns, so that

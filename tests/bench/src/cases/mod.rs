@@ -1,6 +1,11 @@
 //! The exchanges that are timed. Their keys, key order and spacing follow the providers' own.
 
 mod anthropic;
+mod bedrock;
+mod cohere;
+mod gemini;
+mod mcp;
+mod ollama;
 mod openai;
 
 use anyhow::Result;
@@ -11,18 +16,23 @@ pub(crate) const READ_BYTES: usize = 16 << 10;
 /// The number of text deltas in a stream.
 const DELTAS: usize = 500;
 
+const SSE: &str = "text/event-stream";
+
 pub(crate) struct Case {
     pub(crate) name: String,
     pub(crate) url: &'static str,
     pub(crate) request: Vec<u8>,
     pub(crate) content_type: &'static str,
     pub(crate) response: Vec<Vec<u8>>,
-    /// Parses both bodies into typed structs, and returns the input tokens.
+    /// Parses both bodies into typed structs, and returns the input tokens, or MCP's request id.
     pub(crate) typed: fn(&Case) -> Result<u64>,
 }
 
 pub(crate) fn all() -> Vec<Case> {
-    [openai::cases(), anthropic::cases()].into_iter().flatten().collect()
+    [openai::cases, anthropic::cases, gemini::cases, bedrock::cases, cohere::cases, ollama::cases, mcp::cases]
+        .into_iter()
+        .flat_map(|cases| cases())
+        .collect()
 }
 
 impl Case {
@@ -30,10 +40,10 @@ impl Case {
         name: &str,
         url: &'static str,
         request: String,
-        response: &str,
+        response: impl AsRef<[u8]>,
         typed: fn(&Case) -> Result<u64>,
     ) -> Self {
-        let response = response.as_bytes().chunks(READ_BYTES).map(Vec::from).collect();
+        let response = response.as_ref().chunks(READ_BYTES).map(Vec::from).collect();
         Self {
             name: name.into(),
             url,
@@ -44,6 +54,10 @@ impl Case {
         }
     }
 
+    fn sent_as(self, content_type: &'static str) -> Self {
+        Self { content_type, ..self }
+    }
+
     /// The same stream twice: as fast as the network gives it, and as a model writes it.
     fn streams(
         name: &str,
@@ -52,10 +66,7 @@ impl Case {
         events: &[String],
         typed: fn(&Case) -> Result<u64>,
     ) -> [Self; 2] {
-        let case = |name: &str| Self {
-            content_type: "text/event-stream",
-            ..Self::new(name, url, request.into(), &events.concat(), typed)
-        };
+        let case = |name: &str| Self::new(name, url, request.into(), events.concat(), typed).sent_as(SSE);
         let response = events.iter().map(|event| event.clone().into()).collect();
         [case(name), Self { response, ..case(&format!("{name}, an event a chunk")) }]
     }

@@ -32,10 +32,7 @@ pub(super) fn cases() -> Vec<Case> {
 }
 
 fn request(prose: &mut Prose, vocabulary: &str, messages: usize, bytes: usize) -> String {
-    let role = |n: usize| if n == 0 { "system" } else { ["assistant", "user"][n % 2] };
-    let messages = list(messages, |n| {
-        format!(r#"{{"role":"{}","content":{}}}"#, role(n), prose.quoted(vocabulary, bytes))
-    });
+    let messages = prose.messages(vocabulary, messages, bytes);
     format!(
         r#"{{"messages":[{messages}],"model":"gpt-4.1-mini","max_completion_tokens":1024,"temperature":0.7}}"#
     )

@@ -2,6 +2,11 @@
 //! `tokio_sse_codec` for streams. A request comes to it in one piece, which flatters it.
 
 pub(crate) mod anthropic;
+pub(crate) mod bedrock;
+pub(crate) mod cohere;
+pub(crate) mod gemini;
+pub(crate) mod mcp;
+pub(crate) mod ollama;
 pub(crate) mod openai;
 
 use std::borrow::Cow;
@@ -9,20 +14,40 @@ use std::hint::black_box;
 
 use anyhow::Result;
 use bytes::{Bytes, BytesMut};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use tokio_sse_codec::{Frame, SseDecoder};
 use tokio_util::codec::Decoder;
 
 use crate::cases::Case;
 
+/// The request that Cohere and Ollama share.
+#[derive(Deserialize)]
+#[expect(dead_code, reason = "the fields are there to be parsed")]
+struct PlainChat {
+    model: String,
+    messages: Vec<PlainMessage>,
+    stream: bool,
+}
+
+#[derive(Deserialize)]
+#[expect(dead_code, reason = "the fields are there to be parsed")]
+struct PlainMessage {
+    role: String,
+    content: String,
+}
+
 /// Parses the request as `Q`, and the response as `R`.
 fn whole<Q: DeserializeOwned, R: DeserializeOwned>(case: &Case) -> Result<R> {
     black_box(serde_json::from_slice::<Q>(&case.request)?);
-    let body = match &case.response[..] {
-        [only] => Cow::from(only),
+    Ok(serde_json::from_slice(&response_body(case))?)
+}
+
+fn response_body(case: &Case) -> Cow<'_, [u8]> {
+    match &case.response[..] {
+        [only] => only.into(),
         chunks => chunks.concat().into(),
-    };
-    Ok(serde_json::from_slice(&body)?)
+    }
 }
 
 /// Parses the request as `Q`, and each event as `E`.
