@@ -41,6 +41,9 @@ class Collector:
     def spans(self) -> list[Json]:
         return self.records("Spans", "spans")
 
+    def logs(self) -> list[Json]:
+        return self.records("Logs", "logRecords")
+
     def points(self, name: str) -> list[Json]:
         """The latest data points of a metric."""
         metric = [metric for metric in self.records("Metrics", "metrics") if metric["name"] == name][-1]
@@ -48,9 +51,11 @@ class Collector:
 
 
 @contextmanager
-def collector() -> Iterator[Collector]:
+def collector(tls: dict[str, str] | None = None) -> Iterator[Collector]:
+    """Runs a Collector, with these TLS settings on both of its ports."""
     http, grpc = free_port(), free_port()
-    running = Collector(f"http://127.0.0.1:{http}", f"http://127.0.0.1:{grpc}")
+    scheme = "https" if tls else "http"
+    running = Collector(f"{scheme}://127.0.0.1:{http}", f"{scheme}://127.0.0.1:{grpc}")
 
     class Receiver(Handler):
         def do_POST(self) -> None:
@@ -58,7 +63,10 @@ def collector() -> Iterator[Collector]:
             self.begin(200, "application/json")
 
     with http_server(Receiver) as url:
-        protocols = {"http": {"endpoint": f"127.0.0.1:{http}"}, "grpc": {"endpoint": f"127.0.0.1:{grpc}"}}
+        protocols = {
+            name: {"endpoint": f"127.0.0.1:{port}", **({"tls": tls} if tls else {})}
+            for name, port in [("http", http), ("grpc", grpc)]
+        }
         # With no queue, what the Collector has accepted it has also passed on.
         exporter = {
             "endpoint": url,

@@ -83,7 +83,7 @@ class Provider(Handler):
         if request["model"] == "missing":
             self.reply(404, {"error": {"type": "not_found_error", "message": f"no model for {request}"}})
         elif request.get("stream"):
-            self.stream(start)
+            self.stream(start, request.get("stream_options", {}).get("include_usage", True))
         else:
             self.reply(200, WHOLE[self.path])
 
@@ -91,11 +91,12 @@ class Provider(Handler):
         self.begin(status, "application/json")
         self.wfile.write(json.dumps(body).encode())
 
-    def stream(self, start: float) -> None:
+    def stream(self, start: float, with_usage: bool) -> None:
         sent: list[float] = []
         self.timelines.append((start, sent))
         self.begin(200, "text/event-stream")
-        for position, event in enumerate(STREAMS[self.path], 1):
+        events = [event for event in STREAMS[self.path] if with_usage or "usage" not in event]
+        for position, event in enumerate(events, 1):
             time.sleep(max(0, start + position * GAP - time.monotonic()))
             name = f"event: {event['type']}\n" if "type" in event else ""
             sent.append(time.monotonic())

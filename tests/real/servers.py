@@ -3,8 +3,10 @@
 import os
 import socket
 import subprocess
+import tempfile
 import threading
 import time
+import urllib.request
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -28,6 +30,11 @@ def free_port() -> int:
         return listener.getsockname()[1]
 
 
+def get(url: str) -> str:
+    with urllib.request.urlopen(url, timeout=60) as response:
+        return response.read().decode()
+
+
 @contextmanager
 def process(command: list[str], port: int, variables: dict[str, str] | None = None) -> Iterator[None]:
     """Runs a command, from when it listens on the port."""
@@ -47,12 +54,14 @@ def process(command: list[str], port: int, variables: dict[str, str] | None = No
 
 
 @contextmanager
-def spantap(upstream: str, variables: dict[str, str], *arguments: str) -> Iterator[str]:
+def spantap(upstream: str, variables: dict[str, str], *arguments: str, config: str = "") -> Iterator[str]:
     """Runs `spantap serve`, which flushes as it stops, and gives its URL."""
     port = free_port()
     command = [os.environ["SPANTAP"], "serve", "--listen", f"127.0.0.1:{port}", "--upstream", upstream]
-    with process([*command, *arguments], port, variables):
-        yield f"http://127.0.0.1:{port}"
+    with tempfile.NamedTemporaryFile("w", suffix=".toml") as file:
+        print(config, file=file, flush=True)
+        with process([*command, "--config", file.name, *arguments], port, variables):
+            yield f"http://127.0.0.1:{port}"
 
 
 class Handler(BaseHTTPRequestHandler):
