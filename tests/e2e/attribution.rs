@@ -101,6 +101,42 @@ fn config_names_apps_and_workspaces_and_maps_headers_and_paths() {
         .map(|(_, team)| team)
         .collect();
     assert!(
-        teams.len() == 101 && teams.contains(&"_OTHER".into()) && teams.iter().all(|team| team.len() <= 128)
+        teams.len() == 201 && teams.contains(&"_OTHER".into()) && teams.iter().all(|team| team.len() <= 128)
     );
+}
+
+#[test]
+fn an_identity_in_the_body_is_masked_like_one_in_a_header() {
+    let tap = openai_tap("content.mask = ['\\w+@corp.example']");
+    for user in ["someone@corp.example", "sk-proj-0123456789abcdefghijklmn"] {
+        assert_eq!(span(&tap, NO_HEADERS, &format!(r#"{{"user":"{user}"}}"#))["user.id"], "[REDACTED]");
+    }
+}
+
+#[test]
+fn endless_keys_cost_no_workspace_its_series() {
+    let metrics = Metrics::new(&Conventions::default(), "svc");
+    let tap = openai_tap("attribution.trusted_workspace_header = 'x-tenant'").with_sink(metrics.clone());
+    for number in 0..2100 {
+        call(
+            &tap,
+            CHAT_URL,
+            &[("api-key", &number.to_string())],
+            r#"{"model":"gpt-5"}"#,
+            &REPLY.replace("gpt-5-1", "gpt-5"),
+        );
+    }
+    call(
+        &tap,
+        CHAT_URL,
+        &[("api-key", "new"), ("x-tenant", "acme")],
+        REQUEST,
+        &REPLY.replace("gpt-5-1", "gpt-5"),
+    );
+    let costs: Vec<_> =
+        metrics.points().into_iter().filter(|point| point.name == "spantap.cost.usd").collect();
+    let with = |wanted: &str| {
+        costs.iter().filter(|point| point.labels.iter().any(|(_, value)| value == wanted)).count()
+    };
+    assert_eq!((costs.len(), with("_OTHER"), with("acme")), (202, 2, 1));
 }

@@ -47,6 +47,24 @@ fn an_error_names_the_file_the_line_and_the_key() {
         ),
         ("[[hosts]]\nhost = 'https://a'\nprovider = 'b'", "2: hosts[0].host: expected a host"),
         ("\nprices.file = 'gone.json'", "2: prices.file: cannot read conf/gone.json"),
+        ("\nprices.discounts.opnai = 0.5", "2: prices.discounts: the price list has no vendor \"opnai\""),
+        (
+            "[[hosts]]\nhost = 'a'\nprovider = 'b'\nvendor = 'opnai'",
+            "4: hosts[0].vendor: the price list has no vendor",
+        ),
+        (
+            "[[prices.models]]\nmodel = 'a*b'\ninput_mtok = 1",
+            "1: prices.models[0]: `*` may stand only at the end",
+        ),
+        (
+            "[[map]]\nattribute = 'spantap.pricing.speed'\nrequest_header = 'a'",
+            "1: map[0]: `attribute` must be",
+        ),
+        ("map = [{ attribute = 'le', request_header = 'a', label = true }]", "1: map[0]: a label must"),
+        (
+            "map = [{ attribute = 'spantap_workspace', request_header = 'a', label = true }]",
+            "1: map[0]: a label must",
+        ),
         ("prices.discounts.openai = 15", "1: prices.discounts.openai: expected a share"),
         ("[[prices.models]]\nmodel = 'm'\ninput_mtoks = 1", "1: prices.models[0]: "),
     ] {

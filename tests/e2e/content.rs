@@ -123,3 +123,13 @@ fn content_for_events_only_is_on_no_span() {
     let (_, input) = events[0].attributes.iter().find(|(name, _)| name == "gen_ai.input.messages").unwrap();
     assert_eq!(json!(input), json!([{"role": "user", "parts": [{"type": "text", "content": "MARKER"}]}]));
 }
+
+#[test]
+fn the_callers_own_key_is_masked_whatever_it_looks_like() {
+    let key = "9f8e7d6c5b4a39281706f5e4d3c2b1a0";
+    let request = json!({"messages": [{"role": "user", "content": format!("is {key} right?")}]}).to_string();
+    let refusal = json!({"error": {"message": format!("Incorrect key provided - {key}")}}).to_string();
+    let call = call(&CAPTURING, CHAT_URL, &[("api-key", key)], &request, &refusal);
+    assert_eq!(call.status_message(), Some("Incorrect key provided - [REDACTED]"));
+    assert!(!format!("{call:?}").contains(key));
+}

@@ -132,3 +132,39 @@ fn an_estimate_keeps_what_was_reported_and_a_rejected_call_has_none() {
     rejected.response_head(429, NO_HEADERS);
     assert_eq!(rejected.finish(End::Complete).estimate, None);
 }
+
+#[test]
+fn escaped_text_is_estimated_like_the_same_text_in_utf_8() {
+    let estimate = |letter: &str| {
+        let request =
+            format!(r#"{{"model":"gpt-4.1","stream":true,"messages":["{}"]}}"#, letter.repeat(12_000));
+        call(&TAP, CHAT_URL, NO_HEADERS, &request, &format!("{DELTA}data: [DONE]\n\n"))
+            .estimate
+            .unwrap()
+            .input_tokens
+    };
+    assert!(estimate("\\u4e2d").abs_diff(estimate("中")) < 100);
+}
+
+#[test]
+fn a_refusal_under_200_has_no_estimate_and_usage_without_input_has_no_cost() {
+    let request = r#"{"model":"gpt-4.1","stream":true}"#;
+    let refused =
+        call(&TAP, CHAT_URL, NO_HEADERS, request, "data: {\"error\":{\"code\":\"rate_limit_exceeded\"}}\n\n");
+    assert_eq!((refused.estimate, refused.is_unpriced()), (None, false));
+    assert_eq!(cost(&TAP, CHAT_URL, "gpt-4.1", r#"{"usage":{"completion_tokens":5}}"#), None);
+}
+
+#[test]
+fn the_model_that_answered_sets_the_price_and_a_call_without_usage_is_unpriced() {
+    let answered_by = |model: &str| {
+        cost(&TAP, CHAT_URL, "gpt-4.1", &MILLION_IN.replacen('{', &format!(r#"{{"model":"{model}","#), 1))
+    };
+    assert_eq!(
+        ["gpt-4.1-2099-01-01", "gpt-4o", "brand-new"].map(answered_by),
+        [Some(2_000_000), Some(2_500_000), None]
+    );
+
+    let url = "https://api.openai.com/v1/images/generations";
+    assert!(call(&TAP, url, NO_HEADERS, r#"{"model":"dall-e-3"}"#, r#"{"data":[{}]}"#).is_unpriced());
+}

@@ -132,3 +132,16 @@ fn only_the_statuses_that_the_protocol_names_are_retried() {
         assert!(lost.is_none_or(|reason| dropped(&collector, reason) == 1));
     }
 }
+
+#[test]
+fn the_caller_can_be_a_link_in_place_of_a_parent() {
+    let collector = Collector::start();
+    let (exporter, _) = start(&collector, &[]);
+    let tap = openai_tap("link_to_caller = true").with_sink(exporter.sink());
+    call(&tap, CHAT_URL, &[("traceparent", UNSAMPLED)], REQUEST, REPLY);
+    exporter.shutdown();
+
+    let span = &collector.spans()[0];
+    assert_eq!(span.links[0].span_id, 0xb7ad6b7169203331_u64.to_be_bytes());
+    assert!(span.parent_span_id.is_empty() && span.trace_id != span.links[0].trace_id);
+}

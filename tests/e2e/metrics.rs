@@ -105,8 +105,8 @@ fn labels_are_capped_in_length_and_number_and_totals_stay_exact() {
     let counts: Vec<_> =
         metrics.points().into_iter().filter(|point| point.name == "gen_ai.chat.count").collect();
     assert!(
-        counts.len() <= 2001
-            && counts.iter().flat_map(|point| &point.labels).all(|(_, value)| value.len() <= 256)
+        counts.len() == 201
+            && counts.iter().flat_map(|point| &point.labels).all(|(_, value)| value.len() <= 128)
     );
     assert_eq!(counts.iter().map(|point| point.sum).sum::<f64>(), 2500.0);
 }

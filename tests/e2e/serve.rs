@@ -1,7 +1,7 @@
 //! `spantap serve`, as a process.
 #![cfg(unix)]
 
-use std::io::Write;
+use std::io::{Read, Write};
 use std::net::{SocketAddr, TcpStream};
 use std::sync::Arc;
 
@@ -358,4 +358,23 @@ fn each_line_has_its_cost_with_a_total_on_exit_and_the_admin_port_has_the_metric
         ran.stdout
     );
     assert_eq!(ran.stderr.matches("no plugin maps POST /v1/files/*/x,").count(), 1, "{}", ran.stderr);
+}
+
+#[test]
+fn a_compressed_response_is_read_and_passes_as_it_was_sent() {
+    let mut encoder = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    encoder.write_all(REPLY.as_bytes()).unwrap();
+    let gzip = Bytes::from(encoder.finish().unwrap());
+    let body = gzip.clone();
+    let upstream = net::serve(move |request| {
+        let response = Response::builder().header("content-encoding", &request.headers()["accept-encoding"]);
+        std::future::ready(response.body(body.clone().into()).unwrap())
+    });
+    let server = proxy_to(upstream, &Collector::start());
+    let mut response = Vec::new();
+    send(server.address, PATH, "accept-encoding: gzip\r\n", REQUEST).read_to_end(&mut response).unwrap();
+    assert!(
+        response.ends_with(&gzip) && String::from_utf8_lossy(&response).contains("content-encoding: gzip")
+    );
+    assert!(server.stop().stdout.contains("12 in, 3 out"));
 }

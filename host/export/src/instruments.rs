@@ -6,9 +6,9 @@ use std::sync::{Arc, Mutex, PoisonError, RwLock};
 use opentelemetry::KeyValue;
 use opentelemetry::metrics::{Counter, Gauge, Histogram, Meter};
 use spantap_model::convention::{Attribute, Instrument, Labels, Metric, SAMPLE_LABELS, buckets_for_unit};
-use spantap_model::{Conventions, Observation, Sample, SampleKind, Text, Unobserved};
+use spantap_model::{Attributes, Conventions, Observation, Sample, SampleKind, Text, Unobserved};
 
-use crate::labels::{LabelGuard, label_value};
+use crate::labels::LabelGuard;
 
 /// How many metrics of their own all plugins together may make.
 const MAX_PLUGIN_METRICS: usize = 64;
@@ -63,7 +63,7 @@ impl Instruments {
     }
 
     pub(crate) fn record(&self, observation: &Observation) {
-        let configured = self.guard.admit(&observation.labels);
+        let configured = self.guarded(&observation.labels, observation);
         for (labels, members) in &self.groups {
             let mut values = None;
             for (metric, recorder) in members {
@@ -74,7 +74,7 @@ impl Instruments {
                         values
                     });
                     let shared = values.len();
-                    values.extend(own_label.map(|(name, value)| KeyValue::new(name, label_value(value))));
+                    values.extend(own_label.map(|(name, value)| self.guard.label(name, value, observation)));
                     recorder.record(measurement, values);
                     values.truncate(shared);
                 });
@@ -100,9 +100,16 @@ impl Instruments {
     fn labels(&self, labels: &Labels, observation: &Observation) -> Vec<KeyValue> {
         let of_call = labels.of_call.iter().copied().flatten();
         let of_call = of_call.filter_map(|Attribute(name, value)| {
-            Some(KeyValue::new(*name, label_value(value(observation)?)))
+            Some(self.guard.label(*name, value(observation)?, observation))
         });
         of_call.chain(labels.service.map(|name| KeyValue::new(name, self.service.clone()))).collect()
+    }
+
+    fn guarded(&self, labels: &Attributes, observation: &Observation) -> Vec<KeyValue> {
+        labels
+            .iter()
+            .map(|(name, value)| self.guard.label(name.to_owned(), value.clone(), observation))
+            .collect()
     }
 
     fn record_sample(&self, sample: &Sample, observation: &Observation) {
@@ -110,12 +117,7 @@ impl Instruments {
             return self.count_dropped("metrics", "too_many_plugin_metrics", 1);
         };
         let mut labels = self.labels(&SAMPLE_LABELS, observation);
-        labels.extend(
-            sample
-                .labels
-                .iter()
-                .map(|(name, value)| KeyValue::new(name.to_owned(), label_value(value.clone()))),
-        );
+        labels.extend(self.guarded(&sample.labels, observation));
         recorder.record(sample.value, &labels);
     }
 

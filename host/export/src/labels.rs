@@ -1,32 +1,54 @@
-//! Metric labels, and the bounds on those that come from traffic by the config's rules.
+//! Metric labels, and the bounds on their values, most of which come from traffic.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, PoisonError, RwLock};
 
-use opentelemetry::{Array, KeyValue, StringValue};
-use spantap_model::{Attributes, Text, Value};
+use opentelemetry::{Array, Key, KeyValue, StringValue};
+use spantap_model::{Observation, Value};
 
-const MAX_VALUES: usize = 100;
+/// For each label. Calls that were not accepted may take only half, so that mistyped models leave room.
+const MAX_VALUES: usize = 200;
 const MAX_VALUE_BYTES: usize = 128;
 const OVERFLOW: &str = "_OTHER";
 
 /// Keeps one label with endless values from using up the series of every metric.
 #[derive(Default)]
-pub(crate) struct LabelGuard(Mutex<HashMap<Text, HashSet<Text>>>);
+pub(crate) struct LabelGuard(RwLock<HashMap<Key, HashSet<Arc<str>>>>);
 
 impl LabelGuard {
-    pub(crate) fn admit(&self, labels: &Attributes) -> Vec<KeyValue> {
-        let admit = |(name, value): (&str, &Value)| {
-            let text = label_value(value.clone()).to_string();
-            let text = &text[..text.floor_char_boundary(MAX_VALUE_BYTES)];
-            let mut all = self.0.lock().unwrap_or_else(PoisonError::into_inner);
-            let seen = all.entry(name.into()).or_default();
-            if seen.len() < MAX_VALUES {
-                seen.insert(text.into());
+    pub(crate) fn label(&self, name: impl Into<Key>, value: Value, call: &Observation) -> KeyValue {
+        let name = name.into();
+        let text = match value {
+            Value::Bool(_) => return KeyValue::new(name, label_value(value)),
+            Value::Text(text) if call.attribution.is_operators_name(&text) => {
+                return KeyValue::new(name, String::from(text));
             }
-            KeyValue::new(name.to_owned(), if seen.contains(text) { text } else { OVERFLOW }.to_owned())
+            Value::Text(ref text) => text.as_str().into(),
+            _ => Cow::from(label_value(value.clone()).to_string()),
         };
-        labels.iter().map(admit).collect()
+        let admitted =
+            self.admit(&name, &text[..text.floor_char_boundary(MAX_VALUE_BYTES)], call.was_accepted());
+        match (admitted, &value) {
+            (None, _) => KeyValue::new(name, OVERFLOW),
+            (Some(_), Value::Int(_) | Value::Double(_)) => KeyValue::new(name, label_value(value)),
+            (Some(text), _) => KeyValue::new(name, text),
+        }
+    }
+
+    /// The shared copy of `text`, unless the label has no room for it.
+    fn admit(&self, name: &Key, text: &str, was_accepted: bool) -> Option<Arc<str>> {
+        if let Some(known) =
+            self.0.read().unwrap_or_else(PoisonError::into_inner).get(name).and_then(|seen| seen.get(text))
+        {
+            return Some(known.clone());
+        }
+        let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let seen = all.entry(name.clone()).or_default();
+        if seen.len() < if was_accepted { MAX_VALUES } else { MAX_VALUES / 2 } {
+            seen.insert(text.into());
+        }
+        seen.get(text).cloned()
     }
 }
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use opentelemetry::metrics::Meter;
-use opentelemetry::trace::{self, Span, SpanKind, Status, TraceContextExt, TraceFlags, Tracer};
+use opentelemetry::trace::{self, Link, Span, SpanKind, Status, TraceContextExt, TraceFlags, Tracer};
 use opentelemetry::{Context, KeyValue};
 use spantap_model::{Conventions, Observation, Sink, SpanContext, SpanId, TraceId, Unobserved};
 
@@ -34,23 +34,14 @@ impl<T> OpenTelemetrySink<T> {
 impl<T: Tracer + Send + Sync + 'static> Sink for OpenTelemetrySink<T> {
     fn record(&self, call: &Arc<Observation>) {
         self.instruments.record(call);
-        let parent = call.parent.map(|parent| {
-            let flags = TraceFlags::default().with_sampled(call.span.sampled);
-            let state = call.span.trace_state.parse().unwrap_or_default();
-            trace::SpanContext::new(
-                call.span.trace_id.0.get().into(),
-                parent.0.get().into(),
-                flags,
-                true,
-                state,
-            )
-        });
+        let parent = call.parent.map(|span_id| remote(&SpanContext { span_id, ..call.span.clone() }));
         let context = parent
             .into_iter()
             .fold(Context::new(), |context, parent| context.with_remote_span_context(parent));
         let attributes = self.conventions.attributes(call).into_iter();
         let mut span = (self.tracer.span_builder(call.name()))
             .with_kind(SpanKind::Client)
+            .with_links(call.link.iter().map(|caller| Link::with_context(remote(caller))).collect())
             .with_start_time(call.timing.start)
             .with_attributes(
                 attributes.map(|(name, value)| KeyValue::new(name.into_owned(), label_value(value))),
@@ -65,6 +56,12 @@ impl<T: Tracer + Send + Sync + 'static> Sink for OpenTelemetrySink<T> {
     fn unobserved(&self, why: Unobserved) {
         self.instruments.unobserved(why);
     }
+}
+
+fn remote(span: &SpanContext) -> trace::SpanContext {
+    let flags = TraceFlags::default().with_sampled(span.sampled);
+    let state = span.trace_state.parse().unwrap_or_default();
+    trace::SpanContext::new(span.trace_id.0.get().into(), span.span_id.0.get().into(), flags, true, state)
 }
 
 /// The span that is active in `context`, to be an exchange's parent.

@@ -5,7 +5,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use opentelemetry_proto::tonic::common::v1::any_value::Value as Any;
 use opentelemetry_proto::tonic::common::v1::{AnyValue, ArrayValue, KeyValue, KeyValueList};
 use opentelemetry_proto::tonic::logs::v1::LogRecord;
-use opentelemetry_proto::tonic::trace::v1::span::SpanKind;
+use opentelemetry_proto::tonic::trace::v1::span::{Link, SpanKind};
 use opentelemetry_proto::tonic::trace::v1::status::StatusCode;
 use opentelemetry_proto::tonic::trace::v1::{Span, Status};
 use spantap_model::convention::{Event, Named};
@@ -26,6 +26,13 @@ pub(crate) fn span(observation: &Observation, conventions: &Conventions, limits:
         span_id: observation.span.span_id.0.get().to_be_bytes().into(),
         parent_span_id: observation.parent.map(|id| id.0.get().to_be_bytes().into()).unwrap_or_default(),
         trace_state: observation.span.trace_state.to_string(),
+        links: Vec::from_iter(observation.link.as_ref().map(|caller| Link {
+            trace_id: caller.trace_id.0.get().to_be_bytes().into(),
+            span_id: caller.span_id.0.get().to_be_bytes().into(),
+            trace_state: caller.trace_state.to_string(),
+            flags: caller.sampled.into(),
+            ..Link::default()
+        })),
         flags: SAMPLED,
         name: observation.name(),
         kind: SpanKind::Client.into(),

@@ -12,6 +12,8 @@ pub struct Observation {
     pub span: SpanContext,
     /// The span that made the call.
     pub parent: Option<SpanId>,
+    /// The span that made the call, where it is to be linked to and not be the parent.
+    pub link: Option<Box<SpanContext>>,
     /// The plugin that mapped the call.
     pub plugin: Text,
     /// `chat`, `text_completion`, `embeddings`, `generate_content`, or a plugin's own word.
@@ -73,6 +75,7 @@ impl Observation {
         Self {
             span,
             parent: None,
+            link: None,
             plugin: Text::default(),
             operation: Text::default(),
             provider: Text::default(),
@@ -157,10 +160,10 @@ impl Observation {
         self.attribution.request_id.clone().unwrap_or_else(|| format!("req_{}", self.span.span_id).into())
     }
 
-    /// Whether the call has usage, or an estimate of it, but no price.
+    /// Whether the call ran a model, but has neither a cost nor an estimate of it.
     pub fn is_unpriced(&self) -> bool {
-        self.estimate
-            .map_or(!self.usage.is_empty() && self.cost_usd.is_none(), |estimate| estimate.cost_usd.is_none())
+        let has_run = !self.usage.is_empty() || (self.is_model_call() && self.outcome == Outcome::Success);
+        self.estimate.map_or(has_run && self.cost_usd.is_none(), |estimate| estimate.cost_usd.is_none())
     }
 
     /// Whether the status says that the provider took the call.
@@ -200,6 +203,17 @@ pub struct Attribution {
     pub attempts: Option<u32>,
     /// Whether the gateway fell back to another provider or model.
     pub fallback: Option<bool>,
+}
+
+impl Attribution {
+    /// What a fingerprint of an API key starts with.
+    pub const FINGERPRINT_PREFIX: &str = "key-";
+
+    /// Whether `text` is the workspace or the app, by a name that the operator gave and no client chose.
+    pub fn is_operators_name(&self, text: &str) -> bool {
+        self.workspace.as_deref() == Some(text)
+            || (self.app.as_deref() == Some(text) && !text.starts_with(Self::FINGERPRINT_PREFIX))
+    }
 }
 
 /// A guess at what a call consumed. It includes any usage that was reported.

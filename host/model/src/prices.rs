@@ -60,6 +60,9 @@ impl TryFrom<ModelEntry> for ModelPrice {
         let model = model.to_lowercase();
         let (test, name) =
             model.strip_suffix('*').map_or(("equals", &*model), |start| ("starts_with", start));
+        if name.contains('*') {
+            return Err(PriceError("`*` may stand only at the end of a model's name".into()));
+        }
         let entry = json!({"id": model, "match": {test: name}, "prices": rates});
         let list = parse(
             json!([{"id": OWN, "name": OWN, "api_pattern": OWN, "models": [entry]}]).to_string().as_bytes(),
@@ -96,13 +99,28 @@ impl Prices {
         self.list.as_deref().unwrap_or_else(|| Calculator::bundled())
     }
 
+    /// Whether the list has prices of this vendor, named in lower case.
+    pub fn has_vendor(&self, vendor: &str) -> bool {
+        // Only an exact id will do: the list would take any name that holds a vendor's for that vendor.
+        let id = list_id(vendor);
+        self.list().providers().any(|provider| provider.id() == id)
+    }
+
     /// What `usage` would cost in this call, in US dollars, unless its price is unknown.
     pub fn cost(&self, call: &Observation, usage: &Usage) -> Option<f64> {
         // The response's model is the more exact, but may be a name that only the request's is listed under.
-        let mut models = [&call.response_model, &call.request_model].into_iter().flatten();
+        let models = [&call.response_model, &call.request_model].into_iter().flatten();
         let buckets = usage.iter().collect();
         let own = models.clone().find_map(|model| self.own_cost(call, model, &buckets));
-        let mut total = own.or_else(|| models.find_map(|model| self.list_cost(call, model, &buckets)))?;
+        // A deployment may be named after one model and run another, so the list prices only the answering one.
+        let is_answering = |model: &&Text| {
+            call.response_model.as_ref().is_none_or(|answering| {
+                answering.contains(model.as_str()) || model.contains(answering.as_str())
+            })
+        };
+        let mut total = own.or_else(|| {
+            models.filter(is_answering).find_map(|model| self.list_cost(call, model, &buckets))
+        })?;
 
         // A call may consult a second model, which has its own price.
         for (role, model) in
@@ -131,17 +149,15 @@ impl Prices {
     }
 
     fn list_cost(&self, call: &Observation, model: &str, usage: &genai_prices::Usage) -> Option<f64> {
-        // Only an exact id will do: the list would take any name that holds a vendor's for that vendor.
-        let vendor = list_id(call.vendor.as_ref()?);
-        self.list().providers().find(|provider| provider.id() == vendor)?;
+        let vendor = list_id(call.vendor.as_ref().filter(|vendor| self.has_vendor(vendor))?);
         let discount = self.discounts.get(call.provider.as_str()).unwrap_or(&0.0);
         Some(calculate(self.list(), vendor, model, usage, call)? * (1.0 - discount))
     }
 }
 
 /// The list's id for the vendors that OpenTelemetry names otherwise.
-fn list_id(vendor: &Text) -> &str {
-    match vendor.as_str() {
+fn list_id(vendor: &str) -> &str {
+    match vendor {
         "aws.bedrock" => "aws",
         "azure.ai.openai" | "azure.ai.inference" => "azure",
         "gcp.gemini" | "gcp.vertex_ai" | "gcp.gen_ai" => "google",

@@ -6,25 +6,31 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use serde::Deserialize;
 
-const MASK: &str = "[REDACTED]";
+pub(crate) const MASK: &str = "[REDACTED]";
 
-/// Tokens that are known by how they start. In JSON text, an escaped line end may come before one.
+/// Tokens that are known by how they start. An escape of JSON, a URL or a terminal may come before one.
 const PREFIXED: &str = concat!(
-    r"(?:(?-u:\b)|\\[nrt])(",
+    r"(?:(?-u:\b)|_|\\[nrt]|%[0-9A-F]{2}|\[[0-9;]*m)(",
     r"(?:sk|pk|rk|csk|xai|pplx|glpat|xox[a-z])-[A-Za-z0-9_-]{20,}",
     r"|(?:sk_live|sk_test|rk_live|gsk|hf|gh[pousr]|github_pat|npm)_[A-Za-z0-9_]{20,}",
-    r"|(?:AKIA|ASIA)[A-Z0-9]{16}|ABSK[A-Za-z0-9+/=]{40,}|AIza[A-Za-z0-9_-]{35}|ya29\.[A-Za-z0-9_.-]{20,}",
+    r"|(?:AKIA|ASIA)[A-Z0-9]{16}|(?:ABSK|bedrock-api-key-)[A-Za-z0-9+/=]{20,}",
+    r"|AIza[A-Za-z0-9_-]{16,}|ya29\.[A-Za-z0-9_.-]{20,}",
     r"|eyJ[A-Za-z0-9_-]{8,}\.eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_-]*",
     r")",
 );
-const PRIVATE_KEY: &str = r"-----BEGIN [A-Z ]*PRIVATE KEY-----([A-Za-z0-9+/=\\ \r\n]+)";
-const AUTHORIZATION: &str = r"(?i-u:bearer|authorization: basic) +([A-Za-z0-9._~+/=-]{16,})";
-const URL_PASSWORD: &str = r#"://[^/:@" \r\n]+:([^/@" \r\n]+)@"#;
+/// Anything may be between its lines, such as their numbers or quotes.
+const PRIVATE_KEY: &str = r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----((?s:.)+?)(?:-----END|$)";
+const BEARER: &str = r"(?i-u:bearer) +([A-Za-z0-9._~+/=-]{16,})";
+const BASIC: &str = r#"(?i-u:authorization\\?["']?: *\\?["']?basic) +([A-Za-z0-9+/=]{8,})"#;
+const URL_PASSWORD: &str = r#"://[^/:@" \r\n]*:([^/@" \r\n]+)@"#;
 /// A value that is assigned to a telling name. Code such as `password = read()` has too short a one.
-const ASSIGNED: &str = r#"(?i-u:password|passwd|secret|secret_access_key|api[_-]?key|access[_-]?token)\\?["']? *[:=] *\\?["']?([A-Za-z0-9+/_.~!@#$%^*=-]{8,})"#;
+const ASSIGNED: &str = concat!(
+    r"(?:(?i-u:password|passwd|secret|(?:secret|access|api|private)[_-]?key|(?:access|auth|session)[_-]?token)",
+    r#"|_KEY|_TOKEN)\\?["']? *[:=] *\\?["']?([A-Za-z0-9+/_.~!@#$%^*=-]{8,})"#,
+);
 
 static CREDENTIALS: LazyLock<Option<Regex>> = LazyLock::new(|| {
-    Regex::new(&[PREFIXED, PRIVATE_KEY, AUTHORIZATION, URL_PASSWORD, ASSIGNED].join("|")).ok()
+    Regex::new(&[PREFIXED, PRIVATE_KEY, BEARER, BASIC, URL_PASSWORD, ASSIGNED].join("|")).ok()
 });
 
 /// A regular expression for text to mask. If it has groups, only the first that matched is masked.
@@ -51,10 +57,18 @@ impl Redactor {
         Self(credentials.into_iter().chain(patterns.iter().map(|pattern| pattern.0.clone())).collect())
     }
 
+    /// `None` if there is nothing to mask.
+    pub(crate) fn masked(&self, text: &str) -> Option<String> {
+        match self.mask(text) {
+            Cow::Owned(masked) => Some(masked),
+            Cow::Borrowed(_) => None,
+        }
+    }
+
     pub(crate) fn mask<'a>(&self, text: &'a str) -> Cow<'a, str> {
         self.0.iter().fold(text.into(), |text: Cow<'a, str>, pattern| {
             if pattern.is_match(&text) {
-                pattern.replace_all(&text, masked).into_owned().into()
+                pattern.replace_all(&text, replacement).into_owned().into()
             } else {
                 text
             }
@@ -62,7 +76,7 @@ impl Redactor {
     }
 }
 
-fn masked(found: &Captures<'_>) -> String {
+fn replacement(found: &Captures<'_>) -> String {
     let (whole, text) = (found.get_match(), &found[0]);
     let secret = found.iter().skip(1).flatten().next().unwrap_or(whole);
     [&text[..secret.start() - whole.start()], MASK, &text[secret.end() - whole.start()..]].concat()
@@ -84,6 +98,16 @@ mod tests {
             ("postgres://me:§@db/x", "hunter2".into()),
             (r#"{\"api_key\": \"§\"}"#, long.clone()),
             ("-----BEGIN RSA PRIVATE KEY-----§-----END", format!("\n{long}\n")),
+            ("1\t-----BEGIN PRIVATE KEY-----§-----END", format!("\n2\t{long}\n3\t")),
+            ("-----BEGIN PGP PRIVATE KEY BLOCK-----§", format!("\nVersion: 2\n\n{long}")),
+            ("AZURE_OPENAI_KEY=§\n", long.clone()),
+            ("GITHUB_TOKEN='§'", long.clone()),
+            ("redis://:§@db", "hunter2".into()),
+            (r#"{"Authorization": "Basic §"}"#, "bWU6aHVudGVyMg==".into()),
+            ("use §", format!("bedrock-api-key-{long}")),
+            ("\x1b[1;32m§", format!("sk-proj-{long}")),
+            ("k%3D§", format!("sk-proj-{long}")),
+            ("cut at §", format!("AIza{}", &long[..20])),
             ("see ticket-§", "42".into()),
         ] {
             assert_eq!(redactor.mask(&text.replace('§', &secret)), text.replace('§', MASK));

@@ -38,6 +38,7 @@ pub(crate) struct Settings {
     pub(crate) capturing: Option<Capturing>,
     pub(crate) prices: Option<Prices>,
     pub(crate) times_chunks: bool,
+    pub(crate) links_to_caller: bool,
     pub(crate) reads_every_event: bool,
     pub(crate) documents: Option<Sender<String>>,
 }
@@ -58,6 +59,7 @@ impl Settings {
             documents: config.checks.documents.clone(),
             prices: config.prices.clone(),
             times_chunks: config.chunk_metrics,
+            links_to_caller: config.link_to_caller,
         }
     }
 }

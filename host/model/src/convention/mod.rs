@@ -218,6 +218,29 @@ pub struct Labels {
     pub service: Option<&'static str>,
 }
 
+/// Whether any convention, or Prometheus itself, has a label that Prometheus would spell like `name`.
+pub fn is_taken_label(name: &str) -> bool {
+    const OTHERS: [&str; 8] = [
+        "le",
+        "quantile",
+        "job",
+        "instance",
+        "reason",
+        "gen_ai.token.type",
+        "gen_ai.token.modality",
+        "gen_ai_response_finish_reason",
+    ];
+    let spelling = |name: &str| name.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_");
+    let metrics =
+        Convention::NAMES.into_iter().flat_map(|(_, convention)| Conventions::from(convention).metrics);
+    let mut taken = metrics
+        .flat_map(|Metric { labels, .. }| {
+            labels.of_call.iter().copied().flatten().map(|Attribute(name, _)| *name).chain(labels.service)
+        })
+        .chain(OTHERS);
+    spelling(name).starts_with("otel_") || taken.any(|taken| spelling(taken) == spelling(name))
+}
+
 /// Wraps a value that may be absent.
 fn some(value: Option<impl Into<Value>>) -> Option<Value> {
     value.map(Into::into)

@@ -28,6 +28,7 @@ const USUAL: [(&str, &[&str]); 5] = [
     ("gen_ai.prompt.name", &["x-relay-prompt", "x-prompt-name"]),
     ("deployment.environment.name", &["x-relay-environment", "x-environment"]),
 ];
+const CONVERSATION: &str = "gen_ai.conversation.id";
 const KEY_HEADERS: [&str; 4] = ["x-api-key", "api-key", "x-goog-api-key", "authorization"];
 const PROVIDER_ID_HEADERS: [&str; 4] = ["x-request-id", "request-id", "x-amzn-requestid", "apim-request-id"];
 
@@ -131,10 +132,28 @@ impl Attributor {
     pub(crate) fn read_request(&self, headers: &(impl Headers + ?Sized), query: &str, record: &mut Record) {
         record.observation.attribution.workspace = self.workspace.clone();
         self.read(&self.request, headers, record);
-        let app = &mut record.observation.attribution.app;
-        let fingerprint = app.take().or_else(|| app::key_in_query(query).map(app::fingerprint));
-        *app =
-            fingerprint.as_ref().and_then(|fingerprint| self.apps.get(fingerprint).cloned()).or(fingerprint);
+        self.identify_app(app::key_in_query(query), record);
+    }
+
+    /// The first key that is found stands.
+    fn identify_app(&self, key: Option<&str>, record: &mut Record) {
+        if let (Some(key), app @ None) = (key, &mut record.observation.attribution.app) {
+            let fingerprint = app::fingerprint(key);
+            *app = Some(self.apps.get(&fingerprint).cloned().unwrap_or(fingerprint));
+            record.content.iter_mut().for_each(|content| content.set_caller_key(key));
+        }
+    }
+
+    /// Masks the identities that a plugin found in a body, as those from headers have been.
+    pub(crate) fn clean_reported(&self, record: &mut Record) {
+        for name in USUAL.map(|(name, _)| name).into_iter().chain([CONVERSATION]) {
+            let value = record.observation.attributes.get(name).and_then(Value::as_str);
+            if let Some(masked) =
+                value.filter(|_| !record.is_pinned(name)).and_then(|text| self.redactor.masked(text))
+            {
+                record.observation.attributes.set(name, masked);
+            }
+        }
     }
 
     pub(crate) fn read_response(&self, headers: &(impl Headers + ?Sized), record: &mut Record) {
@@ -149,14 +168,12 @@ impl Attributor {
             match &table.roles[role] {
                 Role::Attribute(target) => target.set(self.clean(value).into(), record),
                 Role::Workspace => known.workspace = Some(self.clean(value)),
-                Role::ApiKey if known.app.is_none() => {
-                    known.app = app::key_in_header(value).map(app::fingerprint)
-                }
+                Role::ApiKey => self.identify_app(app::key_in_header(value), record),
                 Role::RequestId => known.request_id = Some(self.clean(value)),
                 Role::ProviderRequestId if known.provider_request_id.is_none() => {
                     known.provider_request_id = Some(clip(value))
                 }
-                Role::ApiKey | Role::ProviderRequestId => {}
+                Role::ProviderRequestId => {}
             }
         }
     }

@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use spantap_model::Attribution;
+use spantap_model::convention::is_taken_label;
 use spantap_wire::{Limits, Paths, Projection};
 
 use crate::headers::is_credential;
-use crate::names::{is_reserved, is_word};
+use crate::names::{PRICING_PREFIX, is_reserved, is_word};
 use crate::pattern::HostPattern;
 
 /// Whose spend a call is.
@@ -33,7 +35,7 @@ impl TryFrom<String> for Fingerprint {
     fn try_from(mut text: String) -> Result<Self, Self::Error> {
         text.make_ascii_lowercase();
         let is_valid = text
-            .strip_prefix("key-")
+            .strip_prefix(Attribution::FINGERPRINT_PREFIX)
             .is_some_and(|hex| hex.len() == 16 && hex.bytes().all(|byte| byte.is_ascii_hexdigit()));
         is_valid
             .then_some(Self(text))
@@ -99,8 +101,16 @@ impl TryFrom<RuleEntry> for Rule {
     type Error = String;
 
     fn try_from(entry: RuleEntry) -> Result<Self, String> {
-        if !is_word(&entry.attribute) || is_reserved(&entry.attribute) {
+        let name = &entry.attribute;
+        if !is_word(name) || is_reserved(name) || name.starts_with(PRICING_PREFIX) {
             return Err("`attribute` must be a name of your own, such as `team` or `user.id`".into());
+        }
+        if entry.label
+            && (!name.starts_with(|first: char| first.is_ascii_alphabetic()) || is_taken_label(name))
+        {
+            return Err(
+                "a label must start with a letter, and not be named like one that metrics have".into()
+            );
         }
         let paths = Paths {
             fields: entry.request_path.iter().chain(&entry.response_path).cloned().collect(),

@@ -51,6 +51,9 @@ pub struct Config {
     pub hosts: Vec<Host>,
     /// Whether to time each event of a stream, for which plugins must read them all.
     pub chunk_metrics: bool,
+    /// Whether a `traceparent` header gives a link in place of a parent, so that a backend which sums a
+    /// trace does not count twice the calls of a client that records them too.
+    pub link_to_caller: bool,
     /// The settings of `spantap serve`.
     pub serve: Serve,
     /// Ways to check a plugin. They cannot be set in a file.
@@ -72,6 +75,7 @@ impl Default for Config {
             map: Vec::new(),
             hosts: Vec::new(),
             chunk_metrics: false,
+            link_to_caller: false,
             serve: Serve::default(),
             checks: Checks::default(),
         }
@@ -114,6 +118,13 @@ impl Config {
         config.prices = table
             .load(&path.with_file_name(""))
             .map_err(|problem| ConfigError::Invalid { location, problem })?;
+        if let Some((key, name)) =
+            config.prices.as_ref().and_then(|prices| prices::unknown_vendor(prices, &config.hosts))
+        {
+            let offset = text.to_ascii_lowercase().find(&name.to_ascii_lowercase()).unwrap_or_default();
+            let problem = format!("the price list has no vendor {name:?}");
+            return Err(ConfigError::Invalid { location: Location::new(path, text, offset, key), problem });
+        }
         Ok(config)
     }
 

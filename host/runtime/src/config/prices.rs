@@ -7,6 +7,8 @@ use serde::Deserialize;
 use spantap_model::{ModelPrice, Prices};
 use toml::Spanned;
 
+use super::Host;
+
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct PriceTable {
@@ -51,4 +53,17 @@ impl PriceTable {
         }
         Ok(self.enabled.unwrap_or(true).then_some(prices))
     }
+}
+
+/// The key and the name of the first vendor that has no prices, and so would silently change none.
+pub(super) fn unknown_vendor<'a>(prices: &'a Prices, hosts: &'a [Host]) -> Option<(String, &'a str)> {
+    let is_of_a_host = |name: &&String| hosts.iter().any(|host| host.provider.eq_ignore_ascii_case(name));
+    let discounted = prices.discounts.keys().filter(|name| !is_of_a_host(name));
+    let of_hosts = hosts
+        .iter()
+        .enumerate()
+        .filter_map(|(index, host)| Some((format!("hosts[{index}].vendor"), host.vendor.as_deref()?)));
+    of_hosts
+        .chain(discounted.map(|name| ("prices.discounts".to_owned(), name.as_str())))
+        .find(|(_, name)| !prices.has_vendor(&name.to_ascii_lowercase()))
 }

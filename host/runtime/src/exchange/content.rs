@@ -1,6 +1,5 @@
 //! Building a call's content from a plugin's parts, within its limits.
 
-use std::borrow::Cow;
 use std::collections::VecDeque;
 
 use spantap_model::content::{MediaSource, Message, Part, PartKind, Style};
@@ -8,7 +7,7 @@ use spantap_model::{Content, Failure, Gap, Observation, Outcome, Text};
 
 use super::merge::{MAX_CHOICES, MAX_LABEL_BYTES, clip};
 use crate::plugin::wit::{self, Edit, Owner};
-use crate::redact::Redactor;
+use crate::redact::{MASK, Redactor};
 
 /// The instructions, the tools, the input and the output may each take this many times the limit on a text.
 const TEXTS_PER_SECTION: usize = 4;
@@ -18,6 +17,8 @@ const MIN_SECTION_BYTES: usize = 16 << 10;
 const NOTE_BYTES: usize = 32;
 const MAX_PARTS_PER_MESSAGE: usize = 512;
 const MAX_URI_BYTES: usize = 2 << 10;
+/// A shorter key is a stand-in such as `ollama`, which may be a word of the text too.
+const MIN_KEY_BYTES: usize = 12;
 
 /// How a tap captures content.
 pub(crate) struct Capturing {
@@ -36,7 +37,9 @@ struct Draft {
 }
 
 #[derive(Default)]
-pub(super) struct ContentBuilder {
+pub(crate) struct ContentBuilder {
+    /// The caller's own key is masked whatever it looks like, since errors quote it.
+    caller_key: Option<String>,
     instructions: Draft,
     tools: Draft,
     input: VecDeque<Draft>,
@@ -46,6 +49,10 @@ pub(super) struct ContentBuilder {
 }
 
 impl ContentBuilder {
+    pub(crate) fn set_caller_key(&mut self, key: &str) {
+        self.caller_key = (key.len() >= MIN_KEY_BYTES).then(|| key.to_owned());
+    }
+
     pub(super) fn add(&mut self, content: &wit::Content, text_bytes: usize) {
         let section_bytes = (TEXTS_PER_SECTION * text_bytes).max(MIN_SECTION_BYTES);
         match content {
@@ -118,13 +125,24 @@ impl ContentBuilder {
         content.tools = self.tools.message.parts;
         content.input = self.input.into_iter().map(|draft| draft.message).collect();
         content.output = self.output.into_iter().map(|(index, draft)| (index, draft.message)).collect();
+        let mask = |text: &str| match self.caller_key.as_deref().filter(|key| text.contains(key)) {
+            Some(key) => Some(capturing.redactor.mask(&text.replace(key, MASK)).into_owned()),
+            None => capturing.redactor.masked(text),
+        };
         for part in content.parts_mut() {
-            if let Cow::Owned(masked) = capturing.redactor.mask(&part.body) {
+            if let Some(masked) = mask(&part.body) {
                 part.body = masked;
             }
+            if let PartKind::Media { source: MediaSource::Uri(uri), .. } = &mut part.kind
+                && let Some(masked) = mask(uri)
+            {
+                *uri = masked.into();
+            }
         }
-        if let Outcome::Failed(Failure { message: Some(message), .. }) = &mut observation.outcome {
-            *message = capturing.redactor.mask(message).as_ref().into();
+        if let Outcome::Failed(Failure { message: Some(message), .. }) = &mut observation.outcome
+            && let Some(masked) = mask(message)
+        {
+            *message = masked.into();
         }
         observation.content = Some(Box::new(content));
         if self.is_clipped {

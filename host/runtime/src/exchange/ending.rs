@@ -125,7 +125,10 @@ impl Record {
         if progress.reports_usage && (observation.was_accepted() || is_given_up) {
             if observation.usage.is_empty() {
                 observation.mark(Gap::UsageMissing);
-            } else if !is_whole || (self.outputs > 0 && !self.has_counted_output) {
+            } else if !is_whole
+                || (self.outputs > 0 && !self.has_counted_output)
+                || (observation.is_inference() && observation.usage.input_tokens().is_none())
+            {
                 observation.mark(Gap::UsagePartial);
             }
         }

@@ -34,7 +34,7 @@ pub(crate) struct Record {
     pub(super) outputs: u32,
     /// Whether output tokens have been reported, and no sooner than the first output.
     pub(super) has_counted_output: bool,
-    pub(super) content: Option<Box<ContentBuilder>>,
+    pub(crate) content: Option<Box<ContentBuilder>>,
     pub(super) has_terminal_event: bool,
     /// The first usable code, and the first message, of the failures that the plugin reported.
     pub(super) failure: Option<(Option<Text>, Option<Text>)>,
@@ -75,6 +75,10 @@ impl Record {
         }
         self.observation.attributes.set(name, value);
         true
+    }
+
+    pub(crate) fn is_pinned(&self, name: &str) -> bool {
+        self.pinned.iter().any(|(pinned, _)| pinned == name)
     }
 
     pub(super) fn note(&mut self, side: Side, problem: Problem) {
@@ -130,8 +134,8 @@ impl Record {
             Fact::StreamRequested => observation.streaming = true,
             Fact::Attribute(attribute) => {
                 let (name, value) = checked_attribute(attribute, manifest, MAX_TEXT_BYTES)?;
-                let attributes = &mut observation.attributes;
-                if self.pinned.iter().all(|(pinned, _)| *pinned != name) {
+                if !self.is_pinned(&name) {
+                    let attributes = &mut self.observation.attributes;
                     let has_room =
                         attributes.iter().len() < MAX_ATTRIBUTES || attributes.get(&name).is_some();
                     has_room.then(|| attributes.set(name, value))?;

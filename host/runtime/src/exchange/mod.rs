@@ -88,8 +88,8 @@ impl Exchange {
         session.batch.push_headers(Kind::RequestHeader, &api.request_headers, headers);
 
         let settings = tap.settings();
-        settings.attributor.read_request(headers, target.query, &mut session.record);
         session.record.content = settings.capturing.as_ref().map(|_| Box::default());
+        settings.attributor.read_request(headers, target.query, &mut session.record);
 
         let head = body_head(headers);
         let (request, paths) = (
@@ -107,8 +107,12 @@ impl Exchange {
             is_finished: false,
         };
         exchange.set_target(target);
-        if let Some(parent) = parent_in(headers) {
-            exchange.set_parent(Some(parent));
+        match parent_in(headers) {
+            Some(caller) if exchange.tap.settings().links_to_caller => {
+                exchange.session.record.observation.link = Some(Box::new(caller))
+            }
+            Some(caller) => exchange.set_parent(Some(caller)),
+            None => {}
         }
         exchange
     }
@@ -194,6 +198,7 @@ impl Exchange {
             reports_usage: api.reports_usage,
         };
         let volume = Volume {
+            is_refused: session.record.failure.is_some() && session.record.outputs == 0,
             request_text_bytes: self.request.text_bytes(),
             output_tokens: if session.record.outputs > 0 {
                 progress.events as f64 * api.tokens_per_event
@@ -201,9 +206,10 @@ impl Exchange {
                 0.0
             },
         };
-        session.record.conclude(progress);
-        let observation = &mut session.record.observation;
         let settings = self.tap.settings();
+        session.record.conclude(progress);
+        settings.attributor.clean_reported(&mut session.record);
+        let observation = &mut session.record.observation;
         spend::settle(observation, &volume, settings.prices.as_ref());
         if let (Some(builder), Some(capturing)) = (session.record.content.take(), &settings.capturing) {
             builder.finish(observation, capturing);

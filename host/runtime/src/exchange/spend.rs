@@ -7,6 +7,8 @@ const BYTES_PER_TOKEN: f64 = 4.75;
 
 /// What passed on the wire, for an estimate.
 pub(super) struct Volume {
+    /// The provider gave an error before any output, which it may do under a status of 200.
+    pub(super) is_refused: bool,
     pub(super) request_text_bytes: u64,
     pub(super) output_tokens: f64,
 }
@@ -16,7 +18,7 @@ pub(super) fn settle(call: &mut Observation, volume: &Volume, prices: Option<&Pr
     if is_whole {
         call.cost_usd =
             prices.filter(|_| !call.usage.is_empty()).and_then(|prices| prices.cost(call, &call.usage));
-    } else if can_estimate(call) {
+    } else if can_estimate(call) && !(volume.is_refused && call.usage.is_empty()) {
         let mut usage = call.usage.clone();
         let (input, output) = (usage.get("input_tokens"), usage.get("output_tokens").unwrap_or_default());
         // Some servers report zeros until the stream ends.
