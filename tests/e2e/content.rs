@@ -133,3 +133,39 @@ fn the_callers_own_key_is_masked_whatever_it_looks_like() {
     assert_eq!(call.status_message(), Some("Incorrect key provided - [REDACTED]"));
     assert!(!format!("{call:?}").contains(key));
 }
+
+#[test]
+fn media_in_a_tools_result_becomes_its_size() {
+    let data = "QUJD".repeat(50_000);
+    for (path, request, response) in [
+        (
+            "/v1/messages",
+            r#"{"messages":[{"role":"user","content":[{"type":"tool_result","content":[{"type":"image","source":{"type":"base64","data":"§"}}]}]}]}"#,
+            "{}",
+        ),
+        (
+            "/v1/responses",
+            r#"{"input":[{"type":"function_call_output","output":[{"type":"input_image","image_url":"data:image/png;base64,§"}]}]}"#,
+            "{}",
+        ),
+        (
+            "/model/m/converse",
+            r#"{"messages":[{"role":"user","content":[{"toolResult":{"content":[{"document":{"source":{"bytes":"§"}}}]}}]}]}"#,
+            "{}",
+        ),
+        (
+            "/models/m:generateContent",
+            r#"{"contents":[{"parts":[{"functionResponse":{"parts":[{"inlineData":{"data":"§"}}]}}]}]}"#,
+            "{}",
+        ),
+        (
+            "/mcp",
+            r#"{"id":1,"method":"tools/call"}"#,
+            r#"{"result":{"content":[{"type":"image","data":"§"}]}}"#,
+        ),
+    ] {
+        let [request, response] = [request, response].map(|body| body.replace('§', &data));
+        let content = json!(attributes(&call(&CAPTURING, path, NO_HEADERS, &request, &response))).to_string();
+        assert!(content.contains(":150000") && !content.contains("QUJD"), "{path}: {content}");
+    }
+}

@@ -44,7 +44,8 @@ payload! {
 }
 
 pub(crate) fn media_paths() -> Paths {
-    Paths::new().media(["image", "video", "audio", "document", "toolResult.content[].image"])
+    let media = || Paths::new().media(["image", "video", "audio", "document"]);
+    media().under("toolResult.content[]", media())
 }
 
 /// What shows whether a start or a delta is output.
@@ -93,7 +94,12 @@ impl Block<'_> {
                 Part::server_tool_result(id, None, result)
             };
             call.append(owner, key, part);
+            tool.content.iter().for_each(|block| block.report_media(call, owner));
         }
+        self.report_media(call, owner);
+    }
+
+    fn report_media(&self, call: &mut Call<'_>, owner: Owner) {
         for (modality, attachment) in [
             ("image", &self.image),
             ("video", &self.video),

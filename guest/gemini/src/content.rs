@@ -23,6 +23,8 @@ payload! {
         id: Text<'a>,
         name as "name" | "toolType": Text<'a>,
         body as "args" | "response" | "code" | "output": Raw<'a>,
+        /// The media in a result.
+        parts: List<Piece<'a>>,
     }
 
     struct Data<'a> {
@@ -33,7 +35,11 @@ payload! {
 }
 
 pub(crate) fn input_paths() -> Paths {
-    Paths::new().content([""]).media(["parts[].inlineData", "parts[].inline_data"])
+    let media = || Paths::new().media(["parts[].inlineData", "parts[].inline_data"]);
+    media()
+        .content([""])
+        .under("parts[].functionResponse", media())
+        .under("parts[].function_response", media())
 }
 
 /// What shows whether a part is output, and whether it calls a tool.
@@ -70,6 +76,10 @@ impl Content<'_> {
             }
             if let Some(tool) = &piece.result {
                 call.part(owner, Part::tool_result(tool.id.get(), &tool.body.text()));
+                tool.parts
+                    .iter()
+                    .flat_map(|piece| &piece.data)
+                    .for_each(|data| call.part(owner, data.part()));
             }
             if let Some(tool) = &piece.server_call {
                 call.part(
@@ -84,15 +94,18 @@ impl Content<'_> {
                 );
             }
             if let Some(data) = &piece.data {
-                let modality = data
-                    .mime_type
-                    .split('/')
-                    .next()
-                    .filter(|kind| matches!(*kind, "image" | "audio" | "video"));
-                let media = data.uri.get().map_or(Media::Base64(&data.data), Media::Url);
-                call.part(owner, Part::media(modality.unwrap_or("document"), data.mime_type.get(), media));
+                call.part(owner, data.part());
             }
         }
+    }
+}
+
+impl Data<'_> {
+    fn part(&self) -> Part<'_> {
+        let modality =
+            self.mime_type.split('/').next().filter(|kind| matches!(*kind, "image" | "audio" | "video"));
+        let media = self.uri.get().map_or(Media::Base64(&self.data), Media::Url);
+        Part::media(modality.unwrap_or("document"), self.mime_type.get(), media)
     }
 }
 

@@ -1,7 +1,7 @@
 //! The Model Context Protocol, over its streamable HTTP transport.
 
 use spantap_guest::loose::{Flag, List, Raw, Text};
-use spantap_guest::{Api, Call, Document, Manifest, Owner, Part, Paths, Plugin, Result, payload};
+use spantap_guest::{Api, Call, Document, Manifest, Media, Owner, Part, Paths, Plugin, Result, payload};
 
 const SESSION_HEADER: &str = "mcp-session-id";
 const VERSION_HEADER: &str = "mcp-protocol-version";
@@ -31,7 +31,10 @@ payload! {
     }
 
     struct Block<'a> {
+        r#type: Text<'a>,
         text: Text<'a>,
+        data: Text<'a>,
+        mime_type as "mimeType": Text<'a>,
     }
 
     struct Error<'a> {
@@ -51,7 +54,8 @@ impl Plugin for Mcp {
         let response = Paths::new()
             .fields(["result.protocolVersion", "result.isError", "error.code"])
             .masked(["error.message"])
-            .content(["result.content[].text", "result.structuredContent"]);
+            .content(["result.structuredContent"])
+            .under("result.content[]", Paths::new().content(["type", "text", "mimeType"]).media(["data"]));
         let api = Api::new("mcp", "mcp")
             .post("/mcp")
             .post("/mcp/{server}")
@@ -122,6 +126,12 @@ impl Message<'_> {
                 result.structured.json().or(Some(&*text)).filter(|body| call.captures() && !body.is_empty())
             {
                 call.part(Owner::Output(0), Part::tool_result(None, body));
+            }
+            for block in result.content.iter().filter(|block| matches!(&*block.r#type, "image" | "audio")) {
+                call.part(
+                    Owner::Output(0),
+                    Part::media(&block.r#type, block.mime_type.get(), Media::Base64(&block.data)),
+                );
             }
             call.end();
         }

@@ -33,7 +33,10 @@ payload! {
 pub(super) fn report(call: &mut Call<'_>, owner: Owner, content: &Content<'_>) {
     call.part(owner, Part::text(&content.scalar));
     for block in content.nested.iter() {
-        call.part(owner, block.part(&block.body()));
+        match &*block.r#type {
+            "tool_result" => block.report_result(call, owner),
+            _ => call.part(owner, block.part(&block.body())),
+        }
     }
 }
 
@@ -48,7 +51,7 @@ impl Block<'_> {
             "text" => Part::text(&self.text),
             "thinking" | "redacted_thinking" => Part::reasoning(&self.thinking),
             "tool_use" => Part::tool_call(id, name, body),
-            "tool_result" => Part::tool_result(answered, body),
+
             "compaction" => Part::other("compaction", body),
             modality @ ("image" | "document") => self.source.part(modality),
             _ if self.is_server_tool_call() => Part::server_tool_call(id, name, body),
@@ -61,16 +64,22 @@ impl Block<'_> {
 
     /// A tool call's arguments, or a result.
     pub(super) fn body(&self) -> Cow<'_, str> {
-        if &*self.r#type != "tool_result" {
-            return self.input.or(self.content).text();
-        }
-        // A client's result may hold images, which must not be exported as text.
+        self.input.or(self.content).text()
+    }
+
+    /// A client's result may hold media, which follows it as parts of its own.
+    fn report_result(&self, call: &mut Call<'_>, owner: Owner) {
         let content: Content<'_> = self.content.read();
-        let blocks = content.nested.iter().map(|block| match block.text.get() {
-            Some(text) => text.to_owned(),
-            None => format!("[{}]", &*block.r#type),
-        });
-        content.scalar.get().map_or_else(|| blocks.collect::<Vec<_>>().join("\n"), String::from).into()
+        let texts: Vec<_> = content
+            .scalar
+            .get()
+            .into_iter()
+            .chain(content.nested.iter().filter_map(|block| block.text.get()))
+            .collect();
+        call.part(owner, Part::tool_result(self.tool_use_id.get(), &texts.join("\n")));
+        for block in content.nested.iter().filter(|block| &*block.r#type != "text") {
+            call.part(owner, block.part(""));
+        }
     }
 }
 

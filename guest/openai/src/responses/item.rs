@@ -55,6 +55,7 @@ pub(super) fn media_paths() -> Paths {
         "content[].image_url",
         "content[].file_data",
         "output[].image_url",
+        "output[].file_data",
         "output.image_url",
         "result",
     ])
@@ -110,7 +111,7 @@ impl Item<'_> {
             _ if self.is_client_call() => {
                 call.replace(owner, key, Part::tool_call(id, name, &self.arguments.text()));
             }
-            _ if self.is_result() => call.replace(owner, key, Part::tool_result(id, &self.result_text())),
+            _ if self.is_result() => self.report_result(call, owner, key, id),
             _ if tool.is_some() => {
                 call.replace(owner, key, Part::server_tool_call(id, name, &self.arguments.text()));
             }
@@ -135,14 +136,17 @@ impl Item<'_> {
         }
     }
 
-    /// A result may hold images, which must not be exported as text.
-    fn result_text(&self) -> Cow<'_, str> {
+    /// A result may hold media, which follows it as parts of its own.
+    fn report_result(&self, call: &mut Call<'_>, owner: Owner, key: u32, id: Option<&str>) {
         let blocks: List<Block<'_>> = self.output.read();
-        if blocks.iter().any(|block| block.attachment().is_some()) {
-            joined(&blocks, |block| block.text.get().unwrap_or(&block.r#type), "\n").into()
-        } else {
+        let media: Vec<_> = blocks.iter().filter_map(Block::attachment).collect();
+        let text = if media.is_empty() {
             self.output.text()
-        }
+        } else {
+            joined(&blocks, |block| &block.text, "").into()
+        };
+        call.replace(owner, key, Part::tool_result(id, &text));
+        media.into_iter().for_each(|part| call.part(owner, part));
     }
 }
 

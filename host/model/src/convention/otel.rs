@@ -2,7 +2,7 @@
 
 use super::Instrument::{Counter, Histogram};
 use super::{Attribute, Labels, Metric, Record, Table, buckets, mcp, once, seconds, some};
-use crate::content::PartKind;
+use crate::content::{Message, PartKind};
 use crate::{Content, Observation, Text, Value};
 
 pub(super) const OPERATION: Attribute = Attribute("gen_ai.operation.name", |call| {
@@ -273,12 +273,13 @@ pub(super) fn content(
     is_structured: bool,
 ) -> Vec<(&'static str, Value)> {
     let lists = if call.is_mcp() {
-        let messages = content.input.iter().chain(content.output.iter().map(|(_, message)| message));
-        let name = |kind: &PartKind| {
-            if *kind == PartKind::ToolCall { "gen_ai.tool.call.arguments" } else { "gen_ai.tool.call.result" }
+        let json = |message: &Message| match &message.parts[..] {
+            [only] if !matches!(only.kind, PartKind::Media { .. }) => only.body_json(),
+            with_media => content.parts_json(with_media),
         };
-        let parts = messages.flat_map(|message| &message.parts).filter(|_| call.operation == "execute_tool");
-        parts.map(|part| (name(&part.kind), part.body_json())).collect()
+        let arguments = content.input.first().map(|message| ("gen_ai.tool.call.arguments", json(message)));
+        let result = content.output.first().map(|(_, message)| ("gen_ai.tool.call.result", json(message)));
+        arguments.into_iter().chain(result).filter(|_| call.operation == "execute_tool").collect()
     } else {
         vec![
             ("gen_ai.system_instructions", content.parts_json(&content.instructions)),
