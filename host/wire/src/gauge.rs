@@ -42,6 +42,15 @@ impl TextGauge {
 
 impl Probe {
     fn read(&mut self, bytes: &[u8]) {
+        // A whole probe is counted apart, since a known length makes a loop of a few vector steps.
+        match bytes.first_chunk::<{ PROBE as usize }>() {
+            Some(whole) => self.count(whole),
+            None => self.count(bytes),
+        }
+    }
+
+    #[inline(always)]
+    fn count(&mut self, bytes: &[u8]) {
         for &byte in bytes {
             // As signed bytes, spaces, quotes and all that is not ASCII are below base64's lowest digit.
             self.others += u8::from(byte.cast_signed() < b'+'.cast_signed());
