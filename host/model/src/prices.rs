@@ -8,7 +8,6 @@ use serde_json::json;
 
 use crate::{Observation, Text, Usage};
 
-const CONTEXT_PREFIX: &str = "spantap.pricing.";
 /// The provider in the one-model lists that hold the operator's prices.
 const OWN: &str = "own";
 /// The buckets that never overlap in a way that a price cannot be found for.
@@ -84,6 +83,9 @@ fn parse(json: &[u8]) -> Result<Arc<Calculator>, PriceError> {
 }
 
 impl Prices {
+    /// What the attributes that choose between prices, such as the service tier, start with.
+    pub const CONTEXT_PREFIX: &str = "spantap.pricing.";
+
     /// Replaces the built-in list with a newer one, in the JSON of `genai-prices`.
     pub fn set_list(&mut self, json: &[u8]) -> Result<(), PriceError> {
         self.list = Some(parse(json.strip_prefix("\u{feff}".as_bytes()).unwrap_or(json))?);
@@ -170,7 +172,7 @@ fn list_id(vendor: &str) -> &str {
 fn context(call: &Observation) -> impl Iterator<Item = (&str, &str)> {
     call.attributes
         .iter()
-        .filter_map(|(name, value)| Some((name.strip_prefix(CONTEXT_PREFIX)?, value.as_str()?)))
+        .filter_map(|(name, value)| Some((name.strip_prefix(Prices::CONTEXT_PREFIX)?, value.as_str()?)))
 }
 
 fn calculate(

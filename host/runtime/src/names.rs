@@ -3,12 +3,11 @@
 use std::collections::BTreeSet;
 use std::sync::{Mutex, PoisonError};
 
-use spantap_model::Text;
+use spantap_model::{Prices, Text};
 
-/// What the host itself says of a call. Below these, a plugin may set only [`PRICING_PREFIX`].
+/// What the host itself says of a call. Below these, a plugin may set only [`Prices::CONTEXT_PREFIX`].
 const RESERVED: [&str; 7] =
     ["spantap.", "gen_ai.usage.", "error.", "server.", "relay.", "http.response.", "otel."];
-pub(crate) const PRICING_PREFIX: &str = "spantap.pricing.";
 const RESERVED_METRICS: [&str; 3] = ["spantap.", "gen_ai.", "relay."];
 const MAX_INTERNED: usize = 4096;
 
@@ -19,7 +18,7 @@ pub(crate) fn is_word(text: &str) -> bool {
 }
 
 pub(crate) fn is_reserved(name: &str) -> bool {
-    RESERVED.iter().any(|prefix| name.starts_with(prefix)) && !name.starts_with(PRICING_PREFIX)
+    RESERVED.iter().any(|prefix| name.starts_with(prefix)) && !name.starts_with(Prices::CONTEXT_PREFIX)
 }
 
 pub(crate) fn is_reserved_metric(name: &str) -> bool {

@@ -52,7 +52,7 @@ pub(super) static TABLE: Table = Table {
         },
         Metric {
             name: "spantap.calls.unpriced",
-            description: "Calls with usage, or an estimate of it, and no price",
+            description: "Calls that ran a model but have no price",
             unit: "{call}",
             instrument: Instrument::Counter,
             labels: &OF_SPEND,

@@ -122,7 +122,9 @@ impl Conventions {
     /// from the newest back.
     fn add_indexed(&self, attributes: &mut Named<'_>, content: &Content, limit: usize) {
         let tables: Vec<_> = self.chosen.iter().filter_map(|convention| convention.table().indexed).collect();
-        let share = limit.saturating_sub(attributes.len() + 1) / tables.len().max(1);
+        let Some(share) = limit.saturating_sub(attributes.len() + 1).checked_div(tables.len()) else {
+            return;
+        };
         let instructions = Message { role: "system".into(), name: None, parts: content.instructions.clone() };
         let input =
             Some(&instructions).filter(|message| !message.parts.is_empty()).into_iter().chain(&content.input);

@@ -10,7 +10,7 @@ use spantap_model::{Text, Value};
 
 use crate::Headers;
 use crate::config::{Config, Origin};
-use crate::exchange::{Record, Side};
+use crate::exchange::{Record, Side, clip};
 use crate::names::intern;
 use crate::redact::Redactor;
 pub(crate) use paths::{PathReader, PathRules};
@@ -171,7 +171,7 @@ impl Attributor {
                 Role::ApiKey => self.identify_app(app::key_in_header(value), record),
                 Role::RequestId => known.request_id = Some(self.clean(value)),
                 Role::ProviderRequestId if known.provider_request_id.is_none() => {
-                    known.provider_request_id = Some(clip(value))
+                    known.provider_request_id = Some(clip(value, MAX_VALUE_BYTES))
                 }
                 Role::ProviderRequestId => {}
             }
@@ -179,12 +179,8 @@ impl Attributor {
     }
 
     fn clean(&self, text: &str) -> Text {
-        clip(&self.redactor.mask(text))
+        clip(&self.redactor.mask(text), MAX_VALUE_BYTES)
     }
-}
-
-fn clip(text: &str) -> Text {
-    text[..text.floor_char_boundary(MAX_VALUE_BYTES)].into()
 }
 
 impl Target {

@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
-use spantap_model::Attribution;
 use spantap_model::convention::is_taken_label;
+use spantap_model::{Attribution, Prices};
 use spantap_wire::{Limits, Paths, Projection};
 
 use crate::headers::is_credential;
-use crate::names::{PRICING_PREFIX, is_reserved, is_word};
+use crate::names::{is_reserved, is_word};
 use crate::pattern::HostPattern;
 
 /// Whose spend a call is.
@@ -102,7 +102,7 @@ impl TryFrom<RuleEntry> for Rule {
 
     fn try_from(entry: RuleEntry) -> Result<Self, String> {
         let name = &entry.attribute;
-        if !is_word(name) || is_reserved(name) || name.starts_with(PRICING_PREFIX) {
+        if !is_word(name) || is_reserved(name) || name.starts_with(Prices::CONTEXT_PREFIX) {
             return Err("`attribute` must be a name of your own, such as `team` or `user.id`".into());
         }
         if entry.label

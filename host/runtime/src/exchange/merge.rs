@@ -181,7 +181,7 @@ fn keep_first(slot: &mut Option<Text>, text: &str) {
     }
 }
 
-pub(super) fn clip(text: &str, most: usize) -> Text {
+pub(crate) fn clip(text: &str, most: usize) -> Text {
     text[..text.floor_char_boundary(most)].into()
 }
 

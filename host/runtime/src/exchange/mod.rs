@@ -25,7 +25,7 @@ use clock::Clock;
 pub(crate) use content::Capturing;
 pub use ending::End;
 use ending::Progress;
-pub(crate) use merge::Record;
+pub(crate) use merge::{Record, clip};
 use session::Session;
 use spend::Volume;
 

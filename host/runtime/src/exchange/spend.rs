@@ -2,7 +2,7 @@
 
 use spantap_model::{Estimate, Gap, Observation, Outcome, Placement, Prices};
 
-/// The median over recorded requests, in which JSON's own syntax counts as text.
+/// Close to the median over recorded requests, in which JSON's own syntax counts as text.
 const BYTES_PER_TOKEN: f64 = 4.75;
 
 /// What passed on the wire, for an estimate.
