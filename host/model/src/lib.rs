@@ -5,9 +5,11 @@
 
 pub mod content;
 pub mod convention;
+pub mod feed;
 mod observation;
 mod outcome;
 mod prices;
+mod secret;
 mod trace;
 mod usage;
 mod value;
@@ -21,6 +23,7 @@ pub use observation::{
 };
 pub use outcome::{Failure, Fault, Gap, Outcome};
 pub use prices::{ModelPrice, PriceError, Prices};
+pub use secret::{Secret, UnsetSecret};
 pub use trace::{SpanContext, SpanId, TraceId};
 pub use usage::{Placement, Usage};
 pub use value::{Attributes, Text, Value};
