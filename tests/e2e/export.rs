@@ -9,7 +9,6 @@ use spantap::{Conventions, End, ExportSettings, Exporter, Tap};
 use crate::support::collector::{Collector, text};
 use crate::support::*;
 
-const UNSAMPLED: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-00";
 const CALLS: (&str, (&str, &str)) = ("gen_ai.chat.count", ("gen_ai_system", "openai"));
 
 fn start(collector: &Collector, variables: &[(&str, &str)]) -> (Exporter, Tap) {

@@ -11,6 +11,7 @@ mod cost;
 mod envoy;
 mod exchange;
 mod export;
+mod feed;
 mod layer;
 mod mapping;
 mod metrics;

@@ -4,7 +4,7 @@ use std::fmt::Display;
 use std::io::{self, Write};
 
 use anyhow::Result;
-use spantap::config::Route;
+use spantap::config::{Feed, Route};
 use spantap::{ExportSettings, PluginInfo, Tap};
 use spantap_proxy::Upstreams;
 
@@ -17,6 +17,7 @@ pub(crate) fn run(options: &ConfigOptions) -> Result<()> {
     let config = options.load()?;
     let tap = Tap::new(&config)?;
     ExportSettings::from_env()?;
+    config.feed.as_ref().map(Feed::console).transpose()?;
 
     let (plugins, out) = (tap.plugins(), &mut io::stdout().lock());
     let identity = |plugin: &PluginInfo| {

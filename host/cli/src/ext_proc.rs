@@ -26,7 +26,7 @@ pub(crate) struct Options {
 
 pub(crate) fn run(&Options { config: ref options, listen, admin, quiet }: &Options) -> Result<()> {
     let config = options.load()?;
-    Service { options, listen, admin, quiet }
+    Service { options, listen, admin, feed: config.feed.as_ref(), quiet }
         .run(&config, |tap| Ok((Processor::new(tap, &config), |_, _: &_| {})))
 }
 

@@ -50,6 +50,7 @@ pub(crate) fn run(options: Options) -> Result<()> {
         options: &options.config,
         listen: options.listen.unwrap_or(config.serve.listen),
         admin: options.admin.or(config.serve.admin),
+        feed: config.feed.as_ref(),
         quiet: options.quiet,
     };
     let served = service.run(&config, |tap| {

@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use spantap::config::Feed;
 use spantap::{Config, ExportSettings, Exporter, Metrics, Tap, Watcher};
 use spantap_proxy::serve_admin;
 use tokio::net::{TcpListener, TcpSocket};
@@ -36,6 +37,7 @@ pub(crate) struct Service<'a> {
     pub(crate) options: &'a ConfigOptions,
     pub(crate) listen: SocketAddr,
     pub(crate) admin: Option<SocketAddr>,
+    pub(crate) feed: Option<&'a Feed>,
     pub(crate) quiet: bool,
 }
 
@@ -48,7 +50,7 @@ impl Service<'_> {
         make: impl FnOnce(Tap) -> Result<(S, F)>,
     ) -> Result<()> {
         let bare = Tap::new(config)?;
-        let export = ExportSettings::from_env()?;
+        let export = ExportSettings::from_env()?.with_feed(self.feed.map(Feed::console).transpose()?);
         let exporter = Exporter::start(
             &config.conventions,
             if self.admin.is_some() { export.with_prometheus() } else { export },
@@ -74,8 +76,8 @@ impl Service<'_> {
         tap: Tap,
         reloaded: impl Fn(Config, &Tap) + Send + 'static,
     ) -> io::Result<Watcher> {
-        let fixed = |Config { conventions, serve, envoy, .. }: &Config| {
-            (conventions.clone(), serve.listen, serve.admin, envoy.clone())
+        let fixed = |Config { conventions, feed, serve, envoy, .. }: &Config| {
+            (conventions.clone(), feed.clone(), serve.listen, serve.admin, envoy.clone())
         };
         let (options, at_start) = (self.options.clone(), fixed(first));
         Watcher::start(first, move |config| {
@@ -83,7 +85,7 @@ impl Service<'_> {
             tap.reload(&config)?;
             if fixed(&config) != at_start {
                 tracing::warn!(
-                    "a change to `conventions`, `serve.listen`, `serve.admin` or `envoy` needs a restart"
+                    "a change to `conventions`, `feed`, `serve.listen`, `serve.admin` or `envoy` needs a restart"
                 );
             }
             reloaded(config, &tap);

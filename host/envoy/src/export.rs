@@ -3,12 +3,13 @@
 use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
-use spantap::{Conventions, ExportError, Exporter, Observation, Sink, Unobserved};
+use spantap::config::Upstream;
+use spantap::{Config, Conventions, ExportError, Exporter, Observation, Secret, Sink, Unobserved};
 
 use crate::registry::Registry;
 
-/// The `OTEL_*` variables never change, so only their conventions tell exporters apart.
-static RUNNING: Registry<Conventions, Running> = Registry::new();
+/// The `OTEL_*` variables never change, so only their conventions and their consoles tell exporters apart.
+static RUNNING: Registry<(Conventions, Option<(Upstream, Secret)>), Running> = Registry::new();
 
 /// A sink that keeps its exporter running.
 pub(crate) struct Export(Arc<Running>);
@@ -21,9 +22,10 @@ struct Running {
 }
 
 impl Export {
-    pub(crate) fn of(conventions: &Conventions) -> Result<Self, ExportError> {
-        let running = RUNNING.get_or_make(conventions.clone(), || {
-            let exporter = Exporter::from_env(conventions)?;
+    pub(crate) fn of(config: &Config) -> Result<Self, ExportError> {
+        let console = config.feed.clone().map(|feed| (feed.url, feed.key));
+        let running = RUNNING.get_or_make((config.conventions.clone(), console), || {
+            let exporter = config.exporter()?;
             let (sink, main_thread) = (Box::new(exporter.sink()), thread::current().id());
             Ok(Arc::new(Running { sink, exporter: Some(exporter), main_thread }))
         });

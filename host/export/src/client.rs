@@ -14,9 +14,9 @@ use serde::Serialize;
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::Versions;
 use crate::protocol::{Protocol, Refusal};
 use crate::settings::Endpoint;
+use crate::{Versions, console};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(15);
@@ -138,12 +138,19 @@ impl Client {
     }
 
     fn failed(&mut self, refusal: &Refusal) {
-        if !std::mem::replace(&mut self.is_failing, true) {
+        if std::mem::replace(&mut self.is_failing, true) {
+            return;
+        }
+        let (address, cause) = (self.address(), &refusal.cause);
+        if self.signal == console::SIGNAL {
             tracing::warn!(
-                "cannot export to {}: {}. Traffic is not affected. OTEL_EXPORTER_OTLP_ENDPOINT sets the \
-                 collector, and OTEL_{}_EXPORTER=none turns this signal off",
-                self.address(),
-                refusal.cause,
+                "cannot feed the console at {address}: {cause}. Traffic is not affected. Check that it runs, \
+                 and `feed.url` and `feed.key`"
+            );
+        } else {
+            tracing::warn!(
+                "cannot export to {address}: {cause}. Traffic is not affected. OTEL_EXPORTER_OTLP_ENDPOINT \
+                 sets the collector, and OTEL_{}_EXPORTER=none turns this signal off",
                 self.signal.to_ascii_uppercase(),
             );
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use spantap_model::{Conventions, Observation, Sink, Unobserved};
+use spantap_model::{Convention, Conventions, Observation, Sink, Unobserved};
 use tokio::sync::watch;
 
 use crate::client::Client;
@@ -11,7 +11,7 @@ use crate::queue::Queue;
 use crate::sampler::Sampler;
 use crate::settings::Endpoint;
 use crate::worker::{MetricSender, Renderer};
-use crate::{ExportError, ExportSettings, Metrics};
+use crate::{ExportError, ExportSettings, Metrics, console};
 
 /// Exports spans, metrics and log records over OTLP, from a thread of its own.
 ///
@@ -30,10 +30,12 @@ struct Intake {
     sampler: Sampler,
     spans: Option<Arc<Queue>>,
     logs: Option<Arc<Queue>>,
+    feed: Option<Arc<Queue>>,
 }
 
 impl Exporter {
-    /// Starts to export as the standard `OTEL_*` variables say.
+    /// Starts to export as the standard `OTEL_*` variables say. It feeds no console: for that, see
+    /// `spantap::Config::exporter`.
     pub fn from_env(conventions: &Conventions) -> Result<Self, ExportError> {
         Self::start(conventions, ExportSettings::from_env()?)
     }
@@ -48,6 +50,8 @@ impl Exporter {
         let spans = client("traces", settings.traces)?.map(|client| queued(client, settings.span_batching));
         let logs = client("logs", settings.logs.filter(|_| conventions.has_events()))?
             .map(|client| queued(client, settings.log_batching));
+        let feed = settings.feed.map(|console| console.endpoint("/v1/traces")).transpose()?;
+        let feed = client(console::SIGNAL, feed)?.map(|client| queued(client, console::BATCHING));
         let mut metric_sender = client("metrics", settings.metrics)?
             .map(|client| MetricSender { client, interval: settings.metric_interval });
 
@@ -55,6 +59,13 @@ impl Exporter {
             conventions: conventions.clone(),
             limits: settings.span_limits,
             resource: (&settings.resource).into(),
+            reports_drops: false,
+        };
+        let feed_renderer = Renderer {
+            conventions: Convention::Otel.into(),
+            limits: console::NO_LIMITS,
+            resource: renderer.resource.clone(),
+            reports_drops: true,
         };
         let temporality = metric_sender.as_ref().map(|_| settings.temporality);
         let metrics =
@@ -64,6 +75,7 @@ impl Exporter {
             sampler: settings.sampler,
             spans: spans.as_ref().map(|(_, queue)| Arc::clone(queue)),
             logs: logs.as_ref().map(|(_, queue)| Arc::clone(queue)),
+            feed: feed.as_ref().map(|(_, queue)| Arc::clone(queue)),
         };
 
         let work = async move {
@@ -76,6 +88,11 @@ impl Exporter {
                 async {
                     if let Some((client, queue)) = logs {
                         renderer.send_logs(client, &queue, &metrics).await
+                    }
+                },
+                async {
+                    if let Some((client, queue)) = feed {
+                        feed_renderer.send_spans(client, &queue, &metrics).await
                     }
                 },
                 async {
@@ -115,7 +132,8 @@ impl Exporter {
 impl Drop for Exporter {
     fn drop(&mut self) {
         self.stop.send_replace(true);
-        self.intake.spans.iter().chain(&self.intake.logs).for_each(|queue| queue.close());
+        let Intake { spans, logs, feed, .. } = &self.intake;
+        [spans, logs, feed].into_iter().flatten().for_each(|queue| queue.close());
         if self.thread.take().is_some_and(|thread| thread.join().is_err()) {
             tracing::error!("the export thread panicked");
         }
@@ -133,6 +151,7 @@ impl Sink for Intake {
         let results = [
             ("traces", self.spans.as_ref().map(sampled)),
             ("logs", self.logs.as_ref().map(|queue| queue.push(observation))),
+            (console::SIGNAL, self.feed.as_ref().map(|queue| queue.push(observation))),
         ];
         for (signal, result) in results {
             if let (Some(Err(reason)), Some(metrics)) = (result, &self.metrics) {

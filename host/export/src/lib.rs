@@ -5,6 +5,7 @@
 //! sends spans and log records. Nothing here waits on the request path, and whatever is dropped is counted.
 
 mod client;
+mod console;
 mod exporter;
 mod instruments;
 mod labels;
@@ -22,6 +23,7 @@ mod settings;
 mod tls;
 mod worker;
 
+pub use console::Console;
 pub use exporter::Exporter;
 pub use metrics::{Metrics, Point};
 pub use settings::ExportSettings;
@@ -36,6 +38,14 @@ pub enum ExportError {
     Variable {
         /// The variable's name.
         name: String,
+        /// What is wrong with it.
+        problem: String,
+    },
+    /// A key of the config's `[feed]` has a value that cannot be used. The value is not shown.
+    #[error("feed.{key}: {problem}")]
+    Feed {
+        /// `url` or `key`.
+        key: &'static str,
         /// What is wrong with it.
         problem: String,
     },

@@ -24,6 +24,8 @@ struct State {
     items: VecDeque<(Arc<Observation>, usize)>,
     content_bytes: usize,
     is_closed: bool,
+    /// The records that were turned away, or taken and then not delivered.
+    dropped: u64,
 }
 
 impl Queue {
@@ -39,6 +41,7 @@ impl Queue {
             return Err("shut_down");
         }
         if state.items.len() >= self.batching.queue_size || state.content_bytes >= MAX_CONTENT_BYTES {
+            state.dropped += 1;
             return Err("queue_full");
         }
         let was_ready = self.has_batch(&state);
@@ -64,6 +67,14 @@ impl Queue {
         let (batch, bytes): (Vec<_>, Vec<_>) = state.items.drain(..count).unzip();
         state.content_bytes -= bytes.iter().sum::<usize>();
         (count > 0 || !state.is_closed).then_some(batch)
+    }
+
+    pub(crate) fn count_undelivered(&self, records: usize) {
+        self.lock().dropped += records as u64;
+    }
+
+    pub(crate) fn dropped(&self) -> u64 {
+        self.lock().dropped
     }
 
     pub(crate) fn close(&self) {

@@ -53,6 +53,11 @@ pub(crate) fn log(out: &mut Writer, call: &Observation, event: &Event<'_>, limit
     out.bytes(12, event.name);
 }
 
+/// Writes an attribute of a `Resource`.
+pub(crate) fn resource_count(out: &mut Writer, name: &str, count: u64) {
+    key_value(out, 1, name, |any| any_value(any, &count.into(), 0));
+}
+
 /// What a span and a link both start with.
 fn context(out: &mut Writer, span: &SpanContext) {
     out.bytes(1, span.trace_id.0.get().to_be_bytes());

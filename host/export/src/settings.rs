@@ -9,10 +9,10 @@ use opentelemetry_sdk::Resource;
 use opentelemetry_sdk::metrics::Temporality;
 use percent_encoding::percent_decode_str;
 
-use crate::ExportError;
 use crate::protocol::Protocol;
 use crate::sampler::Sampler;
 use crate::tls::Tls;
+use crate::{Console, ExportError};
 
 type Result<T> = std::result::Result<T, ExportError>;
 
@@ -23,6 +23,9 @@ pub struct ExportSettings {
     pub(crate) traces: Option<Endpoint>,
     pub(crate) metrics: Option<Endpoint>,
     pub(crate) logs: Option<Endpoint>,
+    /// Whether any variable asks for a collector. If none does, the endpoints are only the defaults.
+    names_collector: bool,
+    pub(crate) feed: Option<Console>,
     pub(crate) has_prometheus: bool,
     pub(crate) sampler: Sampler,
     pub(crate) span_batching: Batching,
@@ -70,6 +73,8 @@ impl ExportSettings {
             traces: variables.endpoint("TRACES", "trace.v1.TraceService")?,
             metrics: variables.endpoint("METRICS", "metrics.v1.MetricsService")?,
             logs: variables.endpoint("LOGS", "logs.v1.LogsService")?,
+            names_collector: variables.names_collector(),
+            feed: None,
             has_prometheus: false,
             sampler: variables.sampler()?,
             span_batching: variables.batching("BSP", 5000)?,
@@ -98,6 +103,16 @@ impl ExportSettings {
     #[must_use]
     pub fn with_prometheus(self) -> Self {
         Self { has_prometheus: true, ..self }
+    }
+
+    /// Also sends every span to a console, if there is one. It takes the place of the collector on
+    /// `localhost` that is assumed when no variable asks for any.
+    #[must_use]
+    pub fn with_feed(self, feed: Option<Console>) -> Self {
+        if feed.is_some() && !self.names_collector {
+            return Self { feed, traces: None, metrics: None, logs: None, ..self };
+        }
+        Self { feed, ..self }
     }
 }
 
@@ -176,6 +191,14 @@ impl Variables<'_> {
         Ok(self.read(&["OTEL_TRACES_SAMPLER"], sampler)?.unwrap_or(Sampler::ALWAYS_ON))
     }
 
+    fn names_collector(&self) -> bool {
+        let value = |name: String| self.0(&name).unwrap_or_default().trim().to_ascii_lowercase();
+        ["", "TRACES_", "METRICS_", "LOGS_"].into_iter().any(|signal| {
+            !value(format!("OTEL_EXPORTER_OTLP_{signal}ENDPOINT")).is_empty()
+                || (!signal.is_empty() && value(format!("OTEL_{signal}EXPORTER")) == "otlp")
+        })
+    }
+
     fn endpoint(&self, signal: &str, service: &str) -> Result<Option<Endpoint>> {
         let is_disabled = self.choice(&["OTEL_SDK_DISABLED"], &[("false", false), ("true", true)])?;
         if is_disabled
@@ -220,7 +243,7 @@ impl Variables<'_> {
     }
 }
 
-fn url(text: &str) -> std::result::Result<Uri, &'static str> {
+pub(crate) fn url(text: &str) -> std::result::Result<Uri, &'static str> {
     let uri = text.parse::<Uri>().ok().filter(|uri| matches!(uri.scheme_str(), Some("http" | "https")));
     uri.ok_or("expected a URL that starts with http:// or https://")
 }

@@ -9,7 +9,7 @@ use opentelemetry_proto::tonic::common::v1::InstrumentationScope;
 use opentelemetry_proto::tonic::resource::v1::Resource;
 use prost::Message;
 use serde::Serialize;
-use spantap_model::{Conventions, Observation};
+use spantap_model::{Conventions, Observation, feed};
 use tokio::sync::watch;
 use tokio::time::timeout;
 
@@ -27,6 +27,8 @@ pub(crate) struct Renderer {
     pub(crate) conventions: Conventions,
     pub(crate) limits: SpanLimits,
     pub(crate) resource: Resource,
+    /// Whether the resource says how many records have been dropped, if need be in a request with none.
+    pub(crate) reports_drops: bool,
 }
 
 /// The records of a batch, in as few requests as will hold them.
@@ -46,6 +48,10 @@ impl Records {
             Some((first, count)) if self.written.0.len() - *first <= MAX_REQUEST_BYTES => *count += 1,
             _ => self.requests.push((start, 1)),
         }
+    }
+
+    fn add_empty_request(&mut self) {
+        self.requests.push((self.written.0.len(), 0));
     }
 
     /// Takes the first request's records, if no more can join them or `is_last` says that none will come.
@@ -84,29 +90,50 @@ impl Renderer {
         metrics: &Metrics,
         render: impl Fn(&Observation, &mut Records),
     ) {
-        while let Some(batch) = queue.next_batch().await {
-            let (mut calls, mut records) = (batch.into_iter(), Records::default());
-            while let Some(call) = calls.next() {
-                render(&call, &mut records);
+        let drops = || self.reports_drops.then(|| queue.dropped());
+        let mut reported = self.reports_drops.then_some(0);
+        loop {
+            let batch = queue.next_batch().await;
+            let (is_last, mut records) = (batch.is_none(), Records::default());
+            let mut calls = batch.unwrap_or_default().into_iter();
+            if calls.len() == 0 && drops() != reported {
+                records.add_empty_request();
+            }
+            loop {
                 while let Some((written, count)) = records.take(calls.len() == 0) {
-                    match client.export::<Request>(self.request(&written)).await {
+                    let dropped = drops();
+                    let (reason, lost) = match client.export::<Request>(self.request(&written, dropped)).await
+                    {
                         Ok(rejected) => {
+                            reported = dropped;
                             metrics.count_sent(client.signal, count.saturating_sub(rejected));
-                            metrics.count_dropped(client.signal, "rejected", rejected.min(count));
+                            ("rejected", rejected.min(count))
                         }
-                        Err(reason) => metrics.count_dropped(client.signal, reason, count),
-                    }
+                        Err(reason) => (reason, count),
+                    };
+                    metrics.count_dropped(client.signal, reason, lost);
+                    queue.count_undelivered(lost);
                 }
+                let Some(call) = calls.next() else { break };
+                render(&call, &mut records);
+            }
+            if is_last {
+                return;
             }
         }
     }
 
     /// A request for spans and one for log records have the same fields around their records.
-    fn request(&self, records: &[u8]) -> Vec<u8> {
+    fn request(&self, records: &[u8], dropped: Option<u64>) -> Vec<u8> {
         let (name, version) = ("spantap".into(), env!("CARGO_PKG_VERSION").into());
-        let mut request = Writer(Vec::with_capacity(records.len() + self.resource.encoded_len() + 64));
+        let mut request = Writer(Vec::with_capacity(records.len() + self.resource.encoded_len() + 128));
         request.message(1, |of_resource| {
-            of_resource.bytes(1, self.resource.encode_to_vec());
+            of_resource.message(1, |resource| {
+                resource.0.extend(self.resource.encode_to_vec());
+                dropped
+                    .into_iter()
+                    .for_each(|dropped| records::resource_count(resource, feed::DROPPED, dropped));
+            });
             of_resource.message(2, |of_scope| {
                 of_scope
                     .bytes(1, InstrumentationScope { name, version, ..Default::default() }.encode_to_vec());

@@ -21,10 +21,10 @@
 //! A tap exports nothing until it is given a [`Sink`]. With hyper or axum, [`TapLayer`] does the feeding:
 //!
 //! ```no_run
-//! use spantap::{Config, Exporter, Tap, TapLayer};
+//! use spantap::{Config, Tap, TapLayer};
 //!
 //! let config = Config::load("spantap.toml")?;
-//! let exporter = Exporter::from_env(&config.conventions)?;
+//! let exporter = config.exporter()?;
 //! let layer = TapLayer::client(Tap::new(&config)?.with_sink(exporter.sink()));
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -54,11 +54,11 @@ pub use plugin::{ApiInfo, LoadError, PluginError, PluginInfo};
 pub use scrub::{ScrubError, Scrubber};
 #[cfg(feature = "opentelemetry")]
 pub use spantap_export::opentelemetry;
-pub use spantap_export::{ExportError, ExportSettings, Exporter, Metrics, Point};
+pub use spantap_export::{Console, ExportError, ExportSettings, Exporter, Metrics, Point};
 pub use spantap_model::{
     Attributes, Attribution, Choice, Content, Convention, Conventions, Estimate, Failure, Fault,
-    FinishReason, Gap, ModelPrice, Observation, Outcome, PriceError, Prices, Sample, SampleKind, Server,
-    Sink, SpanContext, SpanId, Text, Timing, TraceId, Unobserved, Usage, Value, content,
+    FinishReason, Gap, ModelPrice, Observation, Outcome, PriceError, Prices, Sample, SampleKind, Secret,
+    Server, Sink, SpanContext, SpanId, Text, Timing, TraceId, Unobserved, Usage, Value, content,
 };
 pub use spantap_wire::{Paths, WakeList};
 pub use tap::Tap;

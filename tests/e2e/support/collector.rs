@@ -84,6 +84,12 @@ impl Collector {
         scopes.flat_map(|scope| scope.spans).collect()
     }
 
+    /// The attributes of the resource in the latest request for spans, which may have none.
+    pub(crate) fn resource(&self) -> Option<Vec<KeyValue>> {
+        let mut request = ExportTraceServiceRequest::decode(&*self.received("traces").pop()?.body).unwrap();
+        Some(request.resource_spans.pop()?.resource?.attributes)
+    }
+
     /// The latest value of a counter, summed over the series that have `label`.
     pub(crate) fn counter(&self, name: &str, label: (&str, &str)) -> i64 {
         let request =

@@ -14,6 +14,7 @@ use spantap::{Config, Conventions, End, Exchange, Observation, Tap};
 
 pub(crate) const CHAT_URL: &str = "https://api.openai.com/v1/chat/completions";
 pub(crate) const NO_HEADERS: &[(&str, &str)] = &[];
+pub(crate) const UNSAMPLED: &str = "00-0af7651916cd43dd8448eb211c80319c-b7ad6b7169203331-00";
 pub(crate) const REQUEST: &str = r#"{"model":"gpt-5"}"#;
 pub(crate) const REPLY: &str = r#"{"model":"gpt-5-1","choices":[{"finish_reason":"stop"}],"usage":{"prompt_tokens":12,"completion_tokens":3}}"#;
 pub(crate) const DELTA: &str = "data: {\"choices\":[{\"delta\":{\"content\":\"hi\"}}]}\n\n";
@@ -30,6 +31,12 @@ pub(crate) fn parse(config: &str) -> Config {
     let mut config = Config::parse(config, "spantap.toml").unwrap();
     config.cache = Cache::Dir(cache_dir());
     config
+}
+
+pub(crate) fn config_file(config: &str) -> tempfile::NamedTempFile {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, config).unwrap();
+    file
 }
 
 /// The compile cache that tests share with the commands that they run.

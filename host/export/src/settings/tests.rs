@@ -68,3 +68,17 @@ fn the_queues_have_room_for_ten_thousand_streams_that_end_together() {
     let settings = read(&[]).unwrap();
     assert!(settings.span_batching.queue_size.min(settings.log_batching.queue_size) >= 10_000);
 }
+
+#[test]
+fn a_feed_replaces_only_the_collector_that_nothing_asks_for() {
+    let has_collector = |variables| {
+        let console = Console::new("http://console", &"secret".to_owned().into()).unwrap();
+        let settings = read(variables).unwrap().with_feed(Some(console));
+        assert!(!format!("{settings:?}").contains("secret"));
+        settings.traces.or(settings.metrics).or(settings.logs).is_some()
+    };
+    assert!(!has_collector(&[]) && !has_collector(&[("LOGS_EXPORTER", "none"), ("SERVICE_NAME", "a")]));
+    assert!(has_collector(&[("EXPORTER_OTLP_ENDPOINT", "http://a")]));
+    assert!(has_collector(&[("EXPORTER_OTLP_LOGS_ENDPOINT", "http://a")]));
+    assert!(has_collector(&[("METRICS_EXPORTER", "OTLP")]));
+}

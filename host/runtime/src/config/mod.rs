@@ -5,6 +5,7 @@ mod checks;
 mod content;
 mod envoy;
 mod error;
+mod feed;
 mod files;
 mod plugin;
 mod prices;
@@ -13,6 +14,7 @@ mod serve;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use spantap_export::{ExportError, ExportSettings, Exporter};
 use spantap_model::{Conventions, Prices};
 
 use crate::hint;
@@ -23,6 +25,7 @@ pub use checks::{Checks, JsonKind, Rewrite};
 pub use content::{Capture, ContentSettings};
 pub use envoy::{Envoy, MetadataKey};
 pub use error::{ConfigError, Location};
+pub use feed::Feed;
 pub(crate) use files::Files;
 pub use plugin::{Cache, Limits, OwnLimits, Plugin, Sha256, Source};
 use prices::PriceTable;
@@ -63,6 +66,8 @@ pub struct Config {
     /// Whether a `traceparent` header gives a link in place of a parent, so that a backend which sums a
     /// trace does not count twice the calls of a client that records them too.
     pub link_to_caller: bool,
+    /// The console that gets every call, if there is one.
+    pub feed: Option<Feed>,
     /// The settings of `spantap serve`.
     pub serve: Serve,
     /// The settings of the Envoy module and of `spantap ext-proc`.
@@ -95,6 +100,7 @@ impl Default for Config {
             hosts: Vec::new(),
             chunk_metrics: false,
             link_to_caller: false,
+            feed: None,
             serve: Serve::default(),
             envoy: Envoy::default(),
             checks: Checks::default(),
@@ -161,6 +167,12 @@ impl Config {
     /// The files that it was read from and that it names: its own, its plugins' and its price list.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         self.files.paths()
+    }
+
+    /// Starts to export in its conventions as the `OTEL_*` variables say, and to feed its console.
+    pub fn exporter(&self) -> Result<Exporter, ExportError> {
+        let console = self.feed.as_ref().map(Feed::console).transpose()?;
+        Exporter::start(&self.conventions, ExportSettings::from_env()?.with_feed(console))
     }
 
     /// Takes what the environment says: `OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT`, if it is

@@ -82,7 +82,7 @@ impl FromStr for Upstream {
         let uri = uri.ok_or("expected a URL that starts with http:// or https://")?;
         if uri.query().is_some() || uri.authority().is_some_and(|authority| authority.as_str().contains('@'))
         {
-            return Err("expected a URL with no user, password or query: clients send their own credentials");
+            return Err("expected a URL with no user, password or query: credentials are sent in headers");
         }
         if uri.port_u16().is_none()
             && uri.authority().is_some_and(|authority| Some(authority.as_str()) != uri.host())
