@@ -13,7 +13,7 @@ from wit_world.imports import documents, facts, host
 from wit_world.imports.facts import FinishReason, Placement
 from wit_world.imports.host import Level
 
-__all__ = ["Call", "FinishReason", "Json", "Level", "Placement", "Plugin", "log"]
+__all__ = ["Call", "FinishReason", "Json", "Level", "Placement", "Plugin", "log", "refusal"]
 
 Json = Any
 Value = bool | int | float | str | list[str]
@@ -25,6 +25,15 @@ _UNREADABLE = (ArithmeticError, AttributeError, LookupError, TypeError, ValueErr
 def log(level: Level, message: object) -> None:
     """Writes to the operator's log."""
     host.log(Level(level), str(message))
+
+
+def refusal(status: int, body: Json, headers: Mapping[str, str] | None = None) -> Json:
+    """A manifest's `refusal`: the answer to a call that is over budget, which SDKs must not retry.
+
+    `body` is text, or a value to send as JSON. In it, `{message}` stands for the reason.
+    """
+    text = body if isinstance(body, str) else json.dumps(body)
+    return {"status": status, "headers": list((headers or {}).items()), "body": text}
 
 
 class Call:

@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod attribution;
+mod budgets;
 mod commands;
 mod config;
 mod content;

@@ -2,6 +2,7 @@
 
 import json
 import time
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
@@ -11,7 +12,7 @@ import pytest
 
 from otel_collector import attributes, collector
 from provider import FIRST_OUTPUT, GAP, Provider
-from servers import http_server, spantap
+from servers import Handler, http_server, spantap, wait_for
 
 MESSAGES: Any = [{"role": "user", "content": "SECRET prompt"}]
 TRACE, PARENT = "0af7651916cd43dd8448eb211c80319c", "b7ad6b7169203331"
@@ -103,3 +104,53 @@ def test_time_to_first_token_is_right_to_20_ms(run):
 
 def test_no_key_or_prompt_is_exported(run):
     assert "SECRET" not in json.dumps(run.otel.requests)
+
+
+class Console(Handler):
+    """Has stopped one end user."""
+
+    fetches = 0
+
+    def do_GET(self) -> None:
+        Console.fetches += 1
+        self.begin(200, "application/json")
+        self.wfile.write(b'{"stops": [{"workspace": "default", "user": "mallory"}]}')
+
+    def do_POST(self) -> None:
+        self.body()
+        self.begin(200, "application/x-protobuf")
+
+
+@pytest.mark.parametrize("prompt", ["short", "long " * 1_000_000], ids=["short", "long"])
+def test_the_sdks_raise_at_a_hard_stop_and_do_not_try_again(prompt):
+    attempts: list[object] = []
+    hooks: Any = {"request": [attempts.append]}
+    messages: Any = [{"role": "user", "content": prompt}]
+    Console.fetches = 0
+    with http_server(Console) as console, http_server(Provider) as upstream:
+        config = f"feed = {{ url = '{console}', key = 'k', enforce_budgets = true, refresh_seconds = 1 }}"
+        with spantap(upstream, {}, config=config) as proxy:
+            wait_for(lambda: Console.fetches > 1)
+            gpt = openai.OpenAI(
+                base_url=f"{proxy}/v1", api_key="k", http_client=openai.DefaultHttpxClient(event_hooks=hooks)
+            )
+            claude = anthropic.Anthropic(
+                base_url=proxy, api_key="k", http_client=anthropic.DefaultHttpxClient(event_hooks=hooks)
+            )
+            assert gpt.max_retries > 0 and claude.max_retries > 0
+            ask_gpt: Any = partial(gpt.chat.completions.create, model="gpt-4.1", messages=messages)
+            ask_claude: Any = partial(
+                claude.messages.create, model="claude-haiku-4-5", max_tokens=9, messages=messages
+            )
+            header = {"extra_headers": {"x-user-id": "mallory"}}
+            for ask, error, who in [
+                (ask_gpt, openai.APIStatusError, header),
+                (ask_gpt, openai.APIStatusError, {"user": "mallory", "stream": True}),
+                (ask_claude, anthropic.APIStatusError, header),
+                (ask_claude, anthropic.APIStatusError, {"metadata": {"user_id": "mallory"}}),
+            ]:
+                attempts.clear()
+                with pytest.raises(error, match=r"402.*the budget of this end user is spent"):
+                    ask(**who)
+                assert len(attempts) == 1
+            assert ask_gpt(user="alice").choices[0].message.content == "Hello"

@@ -1,10 +1,11 @@
 //! Anthropic's Messages API: direct, on Vertex AI, and from the servers that copy it.
 
 use spantap_formats::anthropic;
-use spantap_guest::{Api, Call, Document, Manifest, Plugin, Result};
+use spantap_guest::{Api, Call, Document, Manifest, Plugin, Refusal, Result};
 
 /// The median over recorded streams.
 const TOKENS_PER_EVENT: f64 = 4.0;
+const REFUSAL: &str = r#"{"type":"error","error":{"type":"billing_error","message":"{message}"}}"#;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,6 +28,7 @@ impl Plugin for Anthropic {
         Manifest::new("anthropic", env!("CARGO_PKG_VERSION"))
             .hosts([("api.anthropic.com", "anthropic"), ("*aiplatform.*googleapis.com", "gcp.vertex_ai")])
             .upstream("anthropic", "https://api.anthropic.com")
+            .refusal(Refusal::new(402, REFUSAL).header("x-should-retry", "false"))
             .ignore("/v1/messages/count_tokens")
             .ignore("/publishers/anthropic/models/count-tokens:rawPredict")
             .api(messages)

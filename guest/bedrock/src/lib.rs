@@ -6,11 +6,12 @@ mod invoke;
 mod text_models;
 
 use spantap_guest::loose::Text;
-use spantap_guest::{Api, Call, Document, Json, Manifest, Plugin, Result, payload};
+use spantap_guest::{Api, Call, Document, Json, Manifest, Plugin, Refusal, Result, payload};
 
 /// The median over recorded streams.
 const TOKENS_PER_EVENT: f64 = 2.3;
 const ERROR_HEADER: &str = "x-amzn-errortype";
+const REFUSAL: &str = r#"{"message":"{message}"}"#;
 
 payload! {
     struct Error<'a> {
@@ -35,6 +36,7 @@ impl Plugin for Bedrock {
             .provider("aws.bedrock")
             .hosts([("*bedrock-runtime*.amazonaws.com", "aws.bedrock")])
             .upstream("bedrock", "https://bedrock-runtime.us-east-1.amazonaws.com")
+            .refusal(Refusal::new(400, REFUSAL).header(ERROR_HEADER, "ServiceQuotaExceededException"))
             .ignore("/model/{model}/count-tokens")
             .api(route(converse::api("converse"), "converse"))
             .api(route(converse::api("converse-stream"), "converse-stream"))

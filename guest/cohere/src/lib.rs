@@ -3,7 +3,9 @@
 mod reply;
 mod request;
 
-use spantap_guest::{Api, Call, Document, Manifest, Plugin, Result};
+use spantap_guest::{Api, Call, Document, Manifest, Plugin, Refusal, Result};
+
+const REFUSAL: &str = r#"{"message":"{message}"}"#;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -25,6 +27,7 @@ impl Plugin for Cohere {
         Manifest::new("cohere", env!("CARGO_PKG_VERSION"))
             .hosts([("api.cohere.com", "cohere"), ("api.cohere.ai", "cohere")])
             .upstream("cohere", "https://api.cohere.com")
+            .refusal(Refusal::new(402, REFUSAL))
             .ignore("/v1/tokenize")
             .ignore("/v1/detokenize")
             .api(chat)

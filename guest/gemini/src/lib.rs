@@ -6,10 +6,11 @@ mod request;
 mod response;
 mod usage;
 
-use spantap_guest::{Api, Call, Document, Manifest, Plugin, Result};
+use spantap_guest::{Api, Call, Document, Manifest, Plugin, Refusal, Result};
 
 const GENERATE: &str = "generate";
 const STREAM: &str = "stream";
+const REFUSAL: &str = r#"{"error":{"code":403,"message":"{message}","status":"PERMISSION_DENIED"}}"#;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,6 +28,8 @@ impl Plugin for Gemini {
             ])
             .upstream("gemini", "https://generativelanguage.googleapis.com")
             .upstream("vertex", "https://aiplatform.googleapis.com")
+            // Not `RESOURCE_EXHAUSTED`, whose status is a 429 that the SDK retries.
+            .refusal(Refusal::new(403, REFUSAL))
             .ignore("/{model}:countTokens")
             .ignore("/{model}:computeTokens")
             .api(generate_api(GENERATE).post("/{model}:generateContent"))

@@ -69,7 +69,8 @@ impl Plugin for Mcp {
             .request_header(SESSION_HEADER)
             .request_header(VERSION_HEADER)
             .response_header(SESSION_HEADER)
-            .without_usage();
+            .without_usage()
+            .free();
         Manifest::new("mcp", env!("CARGO_PKG_VERSION")).api(api)
     }
 

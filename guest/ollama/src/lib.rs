@@ -4,9 +4,10 @@ mod message;
 mod reply;
 mod request;
 
-use spantap_guest::{Api, Call, Document, Manifest, Plugin, Result};
+use spantap_guest::{Api, Call, Document, Manifest, Plugin, Refusal, Result};
 
 const EMBED: &str = "embed";
+const REFUSAL: &str = r#"{"error":"{message}"}"#;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -29,6 +30,7 @@ impl Plugin for Ollama {
         Manifest::new("ollama", env!("CARGO_PKG_VERSION"))
             .hosts([("ollama.com", "ollama"), ("*:11434", "ollama")])
             .upstream("ollama", "http://127.0.0.1:11434")
+            .refusal(Refusal::new(402, REFUSAL))
             .ignore("/api/show")
             .api(api("chat", "chat").post("/api/chat"))
             .api(api("generate", "text_completion").post("/api/generate"))

@@ -6,7 +6,10 @@ mod media;
 mod providers;
 mod responses;
 
-use spantap_guest::{Call, Document, Manifest, Plugin, Result};
+use spantap_guest::{Call, Document, Manifest, Plugin, Refusal, Result};
+
+const REFUSAL: &str =
+    r#"{"error":{"message":"{message}","type":"insufficient_quota","param":null,"code":"budget_exceeded"}}"#;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -18,6 +21,8 @@ impl Plugin for OpenAi {
     fn manifest(&self) -> Manifest {
         let manifest = Manifest::new("openai", env!("CARGO_PKG_VERSION"))
             .hosts(providers::HOSTS.iter().copied())
+            // OpenAI's own answer to a spent quota is a 429, which many clients retry.
+            .refusal(Refusal::new(402, REFUSAL).header("x-should-retry", "false"))
             .ignore("/responses/input_tokens")
             .refuse_upgrade("/responses")
             .api(completions::chat_api())

@@ -50,6 +50,7 @@ mod glue;
 pub mod loose;
 mod manifest;
 mod names;
+mod refusal;
 mod reported;
 
 pub use bindings::spantap::plugin::facts::{Fact, FinishReason, Owner, Placement, Value};
@@ -59,6 +60,7 @@ pub use content::{Media, Part};
 pub use document::{Document, Error, Json, Result};
 pub use manifest::{Api, Manifest, Paths};
 pub use names::{Name, attribute, bucket};
+pub use refusal::Refusal;
 
 /// A mapping from one provider's traffic to facts.
 ///

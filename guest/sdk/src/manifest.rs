@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use crate::Refusal;
 use crate::names::LISTED;
 
 /// Which requests a plugin handles, and what it reads of them.
@@ -15,6 +16,8 @@ pub struct Manifest {
     upstreams: Vec<(&'static str, &'static str)>,
     ignore: Vec<String>,
     refuse_upgrades: Vec<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refusal: Option<Refusal>,
     names: &'static [&'static str],
     apis: Vec<Api>,
 }
@@ -22,8 +25,19 @@ pub struct Manifest {
 impl Manifest {
     /// A manifest with no APIs yet.
     pub fn new(name: &'static str, version: &'static str) -> Self {
-        let (hosts, upstreams, ignore, refuse_upgrades, apis) = Default::default();
-        Self { name, version, provider: name, hosts, upstreams, ignore, refuse_upgrades, names: LISTED, apis }
+        let (hosts, upstreams, ignore, refuse_upgrades, refusal, apis) = Default::default();
+        Self {
+            name,
+            version,
+            provider: name,
+            hosts,
+            upstreams,
+            ignore,
+            refuse_upgrades,
+            refusal,
+            names: LISTED,
+            apis,
+        }
     }
 
     /// Names the provider of calls to hosts that no plugin knows. The default is the plugin's name.
@@ -53,6 +67,11 @@ impl Manifest {
     pub fn refuse_upgrade(mut self, path: &str) -> Self {
         self.refuse_upgrades.push(["GET", path].join(" "));
         self
+    }
+
+    /// Says how a call that is over budget is answered, in the provider's own format for errors.
+    pub fn refusal(self, refusal: Refusal) -> Self {
+        Self { refusal: Some(refusal), ..self }
     }
 
     /// Adds an API. Where the routes of two match, the earlier wins.
@@ -92,6 +111,8 @@ pub struct Api {
     opaque_responses: bool,
     tokens_per_event: Option<f64>,
     reports_usage: bool,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    free: bool,
 }
 
 #[derive(Debug, Clone, Default, Serialize)]
@@ -202,6 +223,11 @@ impl Api {
     /// Says that calls may have no usage, so that the host does not mark it as missing.
     pub fn without_usage(self) -> Self {
         Self { reports_usage: false, ..self }
+    }
+
+    /// Says that calls cost nothing, so that no budget stops them.
+    pub fn free(self) -> Self {
+        Self { free: true, ..self }
     }
 }
 

@@ -26,7 +26,11 @@ pub(crate) struct Options {
 
 pub(crate) fn run(&Options { config: ref options, listen, admin, quiet }: &Options) -> Result<()> {
     let config = options.load()?;
-    Service { options, listen, admin, feed: config.feed.as_ref(), quiet }
+    let mut feed = config.feed.clone();
+    if feed.as_mut().is_some_and(|feed| std::mem::take(&mut feed.enforce_budgets)) {
+        tracing::warn!("`feed.enforce_budgets` has no effect: ext-proc only watches, and refuses no call");
+    }
+    Service { options, listen, admin, feed: feed.as_ref(), quiet }
         .run(&config, |tap| Ok((Processor::new(tap, &config), |_, _: &_| {})))
 }
 

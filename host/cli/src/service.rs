@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use spantap::config::Feed;
-use spantap::{Config, ExportSettings, Exporter, Metrics, Tap, Watcher};
+use spantap::{Budgets, Config, ExportSettings, Exporter, Metrics, Tap, Watcher};
 use spantap_proxy::serve_admin;
 use tokio::net::{TcpListener, TcpSocket};
 use tokio::sync::oneshot;
@@ -56,7 +56,7 @@ impl Service<'_> {
             if self.admin.is_some() { export.with_prometheus() } else { export },
         )?;
         let printer = (!self.quiet).then(Printer::start).transpose()?;
-        let mut tap = bare.with_sink(exporter.sink());
+        let mut tap = bare.with_sink(exporter.sink()).with_budgets(Budgets::start(self.feed)?);
         if let Some(printer) = &printer {
             tap = tap.with_sink(printer.sink());
         }

@@ -4,7 +4,8 @@
 //!
 //! 1. Envoy hands back only the pointers that a `new` hook gave it, and none after its `destroy` hook.
 //! 2. A stream's hooks run on one worker. One runs inside another only if the outer one ends the stream,
-//!    which this module never does. So `&mut Filter` is unique, and an `Rc` stays on its thread.
+//!    which only [`admit`] does, once it has let go of the filter. So `&mut Filter` is unique, and an `Rc`
+//!    stays on its thread.
 //! 3. What Envoy lends lasts until the hook returns or a setter is called. So a getter's result borrows
 //!    the [`Envoy`] of that hook, and setters take it mutably.
 //! 4. No panic may unwind into Envoy. So each hook that does any work does it inside [`contain`].
@@ -13,11 +14,13 @@
 use std::cell::UnsafeCell;
 use std::ffi::c_char;
 use std::marker::PhantomData;
+use std::ptr::NonNull;
 use std::rc::Rc;
 use std::sync::LazyLock;
 use std::{ptr, slice};
 
 use smallvec::SmallVec;
+use spantap::Refusal;
 
 use crate::attempts::SharedAttempts;
 use crate::config::FilterConfig;
@@ -39,14 +42,15 @@ pub(crate) struct Bytes<'a>(*const u8, usize, PhantomData<&'a [u8]>);
 
 impl<'a> Bytes<'a> {
     pub(crate) fn get(self) -> &'a [u8] {
-        // SAFETY: it was made from a `&'a str`, or Envoy lent it for `'a` (invariant 3).
+        // SAFETY: it was made from a `&'a [u8]`, or Envoy lent it for `'a` (invariant 3).
         if self.0.is_null() { &[] } else { unsafe { slice::from_raw_parts(self.0, self.1) } }
     }
 }
 
-impl<'a> From<&'a str> for Bytes<'a> {
-    fn from(text: &'a str) -> Self {
-        Self(text.as_ptr(), text.len(), PhantomData)
+impl<'a, T: AsRef<[u8]> + ?Sized> From<&'a T> for Bytes<'a> {
+    fn from(bytes: &'a T) -> Self {
+        let bytes = bytes.as_ref();
+        Self(bytes.as_ptr(), bytes.len(), PhantomData)
     }
 }
 
@@ -119,6 +123,8 @@ callbacks! { "http_":
     unsafe fn get_headers<'a>(envoy: &'a Envoy, side: Side, headers: *mut [Bytes<'a>; 2]) -> bool;
     safe fn get_body_chunks_size(envoy: &Envoy, side: Side) -> usize;
     unsafe fn get_body_chunks<'a>(envoy: &'a Envoy, side: Side, chunks: *mut Bytes<'a>) -> bool;
+    unsafe fn send_response(envoy: &mut Envoy, status: u32, headers: *const [Bytes<'_>; 2], count: usize,
+        body: Bytes<'_>, details: Bytes<'_>);
     safe fn get_filter_state_object(envoy: &Envoy, key: Bytes<'_>) -> *const ();
     unsafe fn set_filter_state_object(envoy: &mut Envoy, key: Bytes<'_>, object: *const (),
         release: unsafe extern "C" fn(*const ()), life_span: u32) -> bool;
@@ -196,9 +202,35 @@ hooks! { "":
     }
 }
 
+const CONTINUE: u32 = 0;
+const STOP_HEADERS: u32 = 1;
+const STOP_BODY_UNBUFFERED: u32 = 3;
+
+/// Runs a step that reads the request. If the call is then over budget, answers it and returns `stop`.
+fn admit(
+    envoy: &mut Envoy,
+    mut filter: NonNull<Filter>,
+    step: fn(&mut Filter, &mut Envoy),
+    stop: u32,
+) -> u32 {
+    let mut refusal = None;
+    // SAFETY: it is live and unique (invariants 1 and 2), and is not used once the answer is being sent.
+    unsafe { filter.as_mut() }.guard(|filter| {
+        step(filter, envoy);
+        refusal = filter.refusal(envoy);
+    });
+    let Some(refusal) = refusal else { return CONTINUE };
+    let headers = Vec::from_iter(refusal.headers().iter().map(|(name, value)| [name.into(), value.into()]));
+    let (status, body) = (refusal.status().as_u16().into(), refusal.body().into());
+    // SAFETY: there are as many headers as it is told.
+    unsafe {
+        send_response(envoy, status, headers.as_ptr(), headers.len(), body, Refusal::ERROR_TYPE.into())
+    };
+    stop
+}
+
 /// Runs a step of a filter. Whatever happens in it, the traffic goes on.
 fn proceed(filter: &mut Filter, step: impl FnOnce(&mut Filter)) -> u32 {
-    const CONTINUE: u32 = 0;
     filter.guard(step);
     CONTINUE
 }
@@ -213,11 +245,11 @@ hooks! { "http_filter_":
     fn new(config: &FilterConfig, _: *const ()) -> Box<Filter> {
         Box::new(Filter::new(&config.observer))
     }
-    fn request_headers(envoy: &mut Envoy, filter: &mut Filter, _: bool) -> u32 {
-        proceed(filter, |filter| filter.request_headers(envoy))
+    fn request_headers(envoy: &mut Envoy, filter: NonNull<Filter>, _: bool) -> u32 {
+        admit(envoy, filter, Filter::request_headers, STOP_HEADERS)
     }
-    fn request_body(envoy: &mut Envoy, filter: &mut Filter, _: bool) -> u32 {
-        proceed(filter, |filter| filter.request_body(envoy))
+    fn request_body(envoy: &mut Envoy, filter: NonNull<Filter>, _: bool) -> u32 {
+        admit(envoy, filter, |filter, envoy| filter.request_body(envoy), STOP_BODY_UNBUFFERED)
     }
     fn request_trailers(_: &mut Envoy, filter: &mut Filter) -> u32 {
         proceed(filter, |_| {})

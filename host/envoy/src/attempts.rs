@@ -93,6 +93,12 @@ impl Attempts {
         }
     }
 
+    /// Drops the attempts that are under way, since the listener's filter has refused their request.
+    pub(crate) fn discard_open(&mut self) {
+        self.finish_failed();
+        self.all.iter_mut().filter_map(|attempt| attempt.call.take()).for_each(Call::discard);
+    }
+
     /// The request has gone on without the attempts whose filters are gone, so those failed.
     fn finish_failed(&mut self) {
         self.all.iter_mut().filter(|it| !it.has_filter).for_each(|attempt| attempt.finish(End::Reset));

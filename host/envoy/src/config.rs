@@ -42,7 +42,8 @@ fn try_load(filter_name: &[u8], filter_config: &[u8]) -> Result<Arc<Observer>> {
     text.hash(&mut hasher);
     config.files().for_each(|path| std::fs::read(path).ok().hash(&mut hasher));
     LOADED.get_or_make(hasher.finish(), || {
-        Ok(Observer::new(Tap::new(&config)?.with_sink(Export::of(&config)?), &config))
+        let (tap, export) = (Tap::new(&config)?, Export::of(&config)?);
+        Ok(Observer::new(tap.with_budgets(export.budgets()).with_sink(export), &config))
     })
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use spantap::End;
+use spantap::{End, Refusal};
 use spantap_envoy_core::{Call, Observer, Stream, ending};
 
 use crate::abi::{Envoy, Side};
@@ -75,6 +75,18 @@ impl Filter {
         self.with_call(|call| {
             envoy.chunks(Side::Request).iter().for_each(|chunk| call.exchange().request_chunk(chunk.get()));
         });
+    }
+
+    /// Ends a call that is over budget, and gives the answer that it is to get.
+    pub(crate) fn refusal(&mut self, envoy: &mut Envoy) -> Option<Refusal> {
+        let mut refusal = None;
+        self.with_call(|call| refusal = call.check_budgets(envoy));
+        let refusal = refusal?;
+        if let (Role::Request(_), Some(attempts)) = (&self.role, envoy.shared_attempts()) {
+            attempts.borrow_mut().discard_open();
+        }
+        self.finish(envoy, End::Complete);
+        Some(refusal)
     }
 
     pub(crate) fn response_headers(&mut self, envoy: &mut Envoy, is_last: bool) {

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use http::header::USER_AGENT;
+use http::response::Parts;
 use http::{HeaderMap, HeaderValue, Method, Request, Uri};
 use http_body_util::{BodyExt, Full, Limited};
 use hyper_rustls::HttpsConnector;
@@ -25,6 +26,7 @@ const RETRY_FOR: Duration = Duration::from_secs(120);
 /// How long an attempt may take once shutdown has begun, so that a hung collector cannot hold it up.
 const LAST_ATTEMPT: Duration = Duration::from_secs(4);
 const MAX_RESPONSE_BYTES: usize = 4 << 20;
+const TOO_SLOW: &str = "it did not answer in time";
 
 pub(crate) struct Client {
     http: hyper_util::client::legacy::Client<HttpsConnector<HttpConnector>, Full<Bytes>>,
@@ -96,7 +98,7 @@ impl Client {
                     Ok(rejected) => return Ok(self.succeeded(rejected)),
                     Err(refusal) => (refusal, was_stopping),
                 },
-                () = out_of_time => (Refusal::unreachable("it did not answer in time".into()), *self.is_stopping.borrow()),
+                () = out_of_time => (Refusal::unreachable(TOO_SLOW.into()), *self.is_stopping.borrow()),
             };
             self.failed(&refusal);
             let wait =
@@ -112,8 +114,21 @@ impl Client {
     }
 
     async fn attempt(&self, body: Bytes) -> Result<usize, Refusal> {
+        let (head, body) = self.send(Method::POST, body, MAX_RESPONSE_BYTES).await?;
+        self.protocol.read_answer(head.status, &head.headers, &body)
+    }
+
+    /// Makes one attempt to fetch the endpoint. The error says why that failed.
+    pub(crate) async fn get(&self, most_bytes: usize) -> Result<Bytes, String> {
+        let sent = timeout(self.timeout, self.send(Method::GET, Bytes::new(), most_bytes)).await;
+        let (head, body) = sent.map_err(|_| TOO_SLOW)?.map_err(|refusal| refusal.cause)?;
+        if head.status.is_success() { Ok(body) } else { Err(format!("it answered {}", head.status)) }
+    }
+
+    /// The response's head has any trailers too. A body that is too long, or broken, comes as empty.
+    async fn send(&self, method: Method, body: Bytes, most_bytes: usize) -> Result<(Parts, Bytes), Refusal> {
         let mut request = Request::new(Full::new(body));
-        *request.method_mut() = Method::POST;
+        *request.method_mut() = method;
         *request.uri_mut() = self.uri.clone();
         *request.headers_mut() = self.headers.clone();
         let response = self.http.request(request).await.map_err(|error| {
@@ -122,9 +137,9 @@ impl Client {
             Refusal::unreachable(causes.last().unwrap_or(&error).to_string())
         })?;
         let (mut head, body) = response.into_parts();
-        let body = Limited::new(body, MAX_RESPONSE_BYTES).collect().await.unwrap_or_default();
+        let body = Limited::new(body, most_bytes).collect().await.unwrap_or_default();
         head.headers.extend(body.trailers().cloned().unwrap_or_default());
-        self.protocol.read_answer(head.status, &head.headers, &body.to_bytes())
+        Ok((head, body.to_bytes()))
     }
 
     fn succeeded(&mut self, rejected: usize) -> usize {
@@ -157,7 +172,7 @@ impl Client {
     }
 
     /// The URL without its user and query, which may be secrets.
-    fn address(&self) -> String {
+    pub(crate) fn address(&self) -> String {
         let port = self.uri.port().map(|port| format!(":{port}")).unwrap_or_default();
         format!("{}{port}{}", self.uri.host().unwrap_or_default(), self.uri.path())
     }

@@ -20,6 +20,7 @@ mod records;
 mod sampler;
 mod series;
 mod settings;
+mod stops;
 mod tls;
 mod worker;
 
@@ -27,6 +28,7 @@ pub use console::Console;
 pub use exporter::Exporter;
 pub use metrics::{Metrics, Point};
 pub use settings::ExportSettings;
+pub use stops::StopPoller;
 pub use tls::{Versions, http_connector};
 
 /// Why export cannot start.

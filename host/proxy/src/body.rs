@@ -8,11 +8,9 @@ use std::time::Duration;
 use bytes::{Buf, Bytes};
 use http_body::{Frame, SizeHint};
 use http_body_util::{Either, Full};
-use hyper::body::Incoming;
-use spantap::layer::ResponseBody;
 use tokio::time::{Sleep, sleep};
 
-use crate::clients::Client;
+use crate::clients::{Client, Received};
 use crate::tape::Taped;
 
 const RECHECK: Duration = Duration::from_millis(5);
@@ -20,7 +18,7 @@ const RECHECK: Duration = Duration::from_millis(5);
 /// When a body fails, hyper throws away what it has not written yet, and that may be the provider's
 /// last words on why. So this holds an error back until hyper has let go of every chunk.
 pub(crate) struct Body {
-    inner: Either<Taped<ResponseBody<Incoming>>, Full<Bytes>>,
+    inner: Either<Taped<Received>, Full<Bytes>>,
     /// Each chunk has a clone.
     unwritten: Arc<()>,
     failure: Option<(Error, Pin<Box<Sleep>>)>,
@@ -35,7 +33,7 @@ pub(crate) struct Chunk {
 }
 
 impl Body {
-    pub(crate) fn of_upstream(body: Taped<ResponseBody<Incoming>>, lease: Arc<Client>) -> Self {
+    pub(crate) fn of_upstream(body: Taped<Received>, lease: Arc<Client>) -> Self {
         Self { inner: Either::Left(body), unwritten: Arc::default(), failure: None, _lease: Some(lease) }
     }
 

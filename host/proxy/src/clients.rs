@@ -6,8 +6,8 @@ use hyper::body::Incoming;
 use hyper_rustls::HttpsConnector;
 use hyper_util::client::legacy::connect::HttpConnector;
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use spantap::layer::{RequestBody, TapService};
-use spantap::{ExportError, Tap, TapLayer};
+use spantap::layer::{BudgetService, GuardedBody, OrRefusal, RequestBody, ResponseBody, TapService};
+use spantap::{BudgetLayer, ExportError, Tap, TapLayer};
 use spantap_export::{Versions, http_connector};
 use tower_layer::Layer;
 
@@ -18,11 +18,13 @@ use crate::tape::Taped;
 const CALLS_PER_CLIENT: usize = 96;
 
 type Connector = HttpsConnector<HttpConnector>;
-pub(crate) type Client =
-    TapService<hyper_util::client::legacy::Client<Connector, RequestBody<Taped<Incoming>>>>;
+type Layers = (TapLayer, BudgetLayer);
+type Sent = GuardedBody<RequestBody<Taped<Incoming>>>;
+pub(crate) type Received = ResponseBody<OrRefusal<Incoming>>;
+pub(crate) type Client = TapService<BudgetService<hyper_util::client::legacy::Client<Connector, Sent>>>;
 
 pub(crate) struct Clients {
-    layer: TapLayer,
+    layer: Layers,
     connector: Connector,
     /// HTTP/2 has no upgrades.
     pub(crate) for_upgrades: Client,
@@ -31,7 +33,7 @@ pub(crate) struct Clients {
 
 impl Clients {
     pub(crate) fn new(tap: &Tap) -> Result<Self, ExportError> {
-        let layer = TapLayer::client(tap.clone());
+        let layer = (TapLayer::client(tap.clone()), BudgetLayer::new(tap));
         let for_upgrades = client(&layer, http_connector(Versions::Http1)?);
         Ok(Self {
             layer,
@@ -61,7 +63,7 @@ impl Clients {
     }
 }
 
-fn client(layer: &TapLayer, connector: Connector) -> Client {
+fn client(layer: &Layers, connector: Connector) -> Client {
     let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
     layer.layer(builder.pool_timer(TokioTimer::new()).build(connector))
 }

@@ -5,7 +5,7 @@ use std::error::Error;
 use http::header::{CONTENT_TYPE, EXPECT, HOST};
 use http::{HeaderValue, Request, Response, StatusCode, Version};
 use hyper::body::Incoming;
-use spantap::Unobserved;
+use spantap::{Refusal, Unobserved};
 use tower_service::Service;
 
 use crate::body::Body;
@@ -57,6 +57,8 @@ impl Proxy {
                     tunnel::ask(response.headers_mut(), protocol);
                     tokio::spawn(tunnel::join(upgraded, hyper::upgrade::on(&mut response)));
                 }
+                // A refusal is not the provider's, and so makes no fixture.
+                let tape = tape.filter(|_| response.extensions().get::<Refusal>().is_none());
                 tape.iter().for_each(|tape| tape.add_response(&response));
                 response.map(|inner| Body::of_upstream(Taped { inner, tape, is_response: true }, lease))
             }

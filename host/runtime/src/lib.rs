@@ -2,7 +2,7 @@
 //!
 //! A [`Tap`] holds the plugins that know each provider. Start an [`Exchange`] for each request, show
 //! it the bytes as they pass, and finish it. It needs no async runtime, and it never changes, holds
-//! back or fails the traffic.
+//! back or fails the traffic, unless you have it enforce [`Budgets`].
 //!
 //! ```
 //! use spantap::{Config, End, Tap};
@@ -30,6 +30,7 @@
 //! ```
 
 mod attribution;
+mod budget;
 pub mod config;
 mod exchange;
 mod headers;
@@ -46,15 +47,17 @@ mod unmatched;
 mod url;
 mod watch;
 
+pub use budget::{Budgets, Refusal, Verdict};
 pub use config::{Config, ConfigError};
 pub use exchange::{End, Exchange};
 pub use headers::Headers;
-pub use layer::TapLayer;
+pub use layer::{BudgetLayer, TapLayer};
 pub use plugin::{ApiInfo, LoadError, PluginError, PluginInfo};
 pub use scrub::{ScrubError, Scrubber};
 #[cfg(feature = "opentelemetry")]
 pub use spantap_export::opentelemetry;
 pub use spantap_export::{Console, ExportError, ExportSettings, Exporter, Metrics, Point};
+pub use spantap_model::feed::{Stop, StopList};
 pub use spantap_model::{
     Attributes, Attribution, Choice, Content, Convention, Conventions, Estimate, Failure, Fault,
     FinishReason, Gap, ModelPrice, Observation, Outcome, PriceError, Prices, Sample, SampleKind, Secret,

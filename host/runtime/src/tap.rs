@@ -11,7 +11,7 @@ use crate::loaded::Loaded;
 use crate::plugin::Compiler;
 use crate::unmatched::UnmatchedPaths;
 use crate::url::Target;
-use crate::{Config, Exchange, Headers, LoadError, PluginInfo, url};
+use crate::{Budgets, Config, Exchange, Headers, LoadError, PluginInfo, url};
 
 /// Starts an [`Exchange`] for each request that a plugin knows. Clones are cheap, and share the plugins.
 #[derive(Clone)]
@@ -20,6 +20,7 @@ pub struct Tap(Arc<Inner>);
 struct Inner {
     shared: Arc<Shared>,
     sinks: Vec<Arc<dyn Sink>>,
+    budgets: Budgets,
 }
 
 struct Shared {
@@ -35,7 +36,7 @@ impl Tap {
         let compiler = Compiler::new()?;
         let loaded = ArcSwap::from_pointee(Loaded::new(config, &compiler)?);
         let shared = Shared { loaded, compiler: Mutex::new(compiler), unmatched: UnmatchedPaths::default() };
-        Ok(Self(Arc::new(Inner { shared: Arc::new(shared), sinks: Vec::new() })))
+        Ok(Self(Arc::new(Inner { shared: Arc::new(shared), sinks: Vec::new(), budgets: Budgets::default() })))
     }
 
     /// Puts another config in force, in this tap and in all that were made from it.
@@ -57,7 +58,19 @@ impl Tap {
     pub fn with_sink(&self, sink: impl Sink) -> Self {
         let mut sinks = self.0.sinks.clone();
         sinks.push(Arc::new(sink));
-        Self(Arc::new(Inner { shared: Arc::clone(&self.0.shared), sinks }))
+        Self(Arc::new(Inner { shared: Arc::clone(&self.0.shared), sinks, budgets: self.0.budgets.clone() }))
+    }
+
+    /// A tap with the same plugins and sinks, whose calls a [`BudgetLayer`](crate::BudgetLayer) or
+    /// [`Exchange::check_budgets`] holds against these budgets.
+    #[must_use]
+    pub fn with_budgets(&self, budgets: Budgets) -> Self {
+        Self(Arc::new(Inner { shared: Arc::clone(&self.0.shared), sinks: self.0.sinks.clone(), budgets }))
+    }
+
+    /// Whether any of its calls can ever be over budget.
+    pub fn enforces_budgets(&self) -> bool {
+        self.0.budgets.are_enforced()
     }
 
     /// Starts to observe a request, unless no plugin has a route for it.
@@ -112,6 +125,10 @@ impl Tap {
     /// The plugins, in the order in which they are tried.
     pub fn plugins(&self) -> Vec<PluginInfo> {
         self.0.shared.loaded.load().plugins.iter().map(|plugin| plugin.info.clone()).collect()
+    }
+
+    pub(crate) fn budgets(&self) -> &Budgets {
+        &self.0.budgets
     }
 
     pub(crate) fn sinks(&self) -> &[Arc<dyn Sink>] {

@@ -1,5 +1,6 @@
 //! The module and the external processor, in a real Envoy that loads the configs in `docs/envoy`.
 
+mod budgets;
 mod callers;
 mod endings;
 mod ext_proc;

@@ -1,4 +1,5 @@
 pub(crate) mod collector;
+pub(crate) mod console;
 pub(crate) mod fixture;
 pub(crate) mod guest;
 pub(crate) mod net;

@@ -23,7 +23,7 @@ pub(crate) fn create_api() -> Api {
 
 /// A stored response repeats its usage each time that it is read, but is billed only once.
 pub(crate) fn fetch_api() -> Api {
-    api(FETCH, "fetch_response").route("GET", "/responses/{id}").without_usage()
+    api(FETCH, "fetch_response").route("GET", "/responses/{id}").without_usage().free()
 }
 
 fn api(name: &'static str, operation: &'static str) -> Api {

@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use spantap::config::{Envoy, MetadataKey};
-use spantap::{Config, End, Exchange, Headers, Observation, Tap, Text};
+use spantap::{Config, End, Exchange, Headers, Observation, Refusal, Tap, Text, Verdict};
 
 use crate::ending::{VIA_UPSTREAM, upstream_failure};
 use crate::{Stream, upstream};
@@ -40,6 +40,8 @@ pub struct Call {
     started: Instant,
     /// Whether the stream has been asked of it. That is done once, as it may go on to another attempt.
     is_described: bool,
+    /// Whether a budget may still stop it.
+    is_undecided: bool,
     response: Response,
 }
 
@@ -56,8 +58,15 @@ impl Call {
     pub fn start(observer: &Arc<Observer>, url: &str, headers: &(impl Headers + ?Sized)) -> Option<Self> {
         let started = Instant::now();
         let exchange = observer.tap.start(text(headers, ":method")?, url, headers)?;
-        let observer = Arc::clone(observer);
-        Some(Self { exchange, observer, started, is_described: false, response: Response::Awaited })
+        let (is_undecided, observer) = (observer.tap.enforces_budgets(), Arc::clone(observer));
+        Some(Self {
+            exchange,
+            observer,
+            started,
+            is_described: false,
+            is_undecided,
+            response: Response::Awaited,
+        })
     }
 
     /// Makes this the attempt that the router has just begun.
@@ -69,6 +78,18 @@ impl Call {
     /// The exchange, to be given the bodies.
     pub fn exchange(&mut self) -> &mut Exchange {
         &mut self.exchange
+    }
+
+    /// The answer to give, if the call is over budget. Ask after the request's headers, and after each
+    /// piece of its body.
+    pub fn check_budgets(&mut self, stream: &impl Stream) -> Option<Refusal> {
+        // Until the router has the request, a later filter may yet say who the caller is.
+        if !self.is_undecided || !(self.identify(stream) || stream.attempts() > 0) {
+            return None;
+        }
+        let verdict = self.exchange.check_budgets();
+        self.is_undecided = matches!(verdict, Verdict::Undecided);
+        if let Verdict::Refuse(refusal) = verdict { Some(refusal) } else { None }
     }
 
     /// Reads the head of a response, which may be Envoy's own.
@@ -127,18 +148,31 @@ impl Call {
         if has_upstream && let Some(provider) = upstream::provider(stream) {
             self.exchange.set_provider(provider);
         }
-        let Observer { settings, links_to_caller, .. } = &*self.observer;
         // Envoy's span is in the caller's trace, which a link is meant to keep this one out of.
-        if !links_to_caller && let Some(parent) = stream.active_span() {
+        if !self.observer.links_to_caller
+            && let Some(parent) = stream.active_span()
+        {
             self.exchange.set_parent(Some(parent));
         }
-        if let Some(user) = identity(stream, settings.user.as_ref()) {
+        self.identify(stream);
+        let known = self.exchange.attribution_mut();
+        known.attempts = known.attempts.or(Some(stream.attempts()).filter(|attempts| *attempts > 1));
+    }
+
+    /// Takes the caller from dynamic metadata, and says whether that has all that the config looks for.
+    fn identify(&mut self, stream: &impl Stream) -> bool {
+        let Envoy { workspace, app, user, .. } = &self.observer.settings;
+        let keys = [workspace, app, user];
+        let found = keys.map(|key| identity(stream, key.as_ref()));
+        let is_whole = found.iter().flatten().count() == keys.into_iter().flatten().count();
+        let [workspace, app, user] = found;
+        if let Some(user) = user {
             self.exchange.set_attribute("user.id", user);
         }
         let known = self.exchange.attribution_mut();
-        known.workspace = identity(stream, settings.workspace.as_ref()).or(known.workspace.take());
-        known.app = identity(stream, settings.app.as_ref()).or(known.app.take());
-        known.attempts = known.attempts.or(Some(stream.attempts()).filter(|attempts| *attempts > 1));
+        known.workspace = workspace.or(known.workspace.take());
+        known.app = app.or(known.app.take());
+        is_whole
     }
 }
 

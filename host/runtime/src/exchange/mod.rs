@@ -1,6 +1,7 @@
 //! One request and its response, from their bytes to an observation.
 
 mod batch;
+mod budget;
 mod clock;
 mod content;
 mod ending;

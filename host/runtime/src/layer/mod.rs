@@ -19,6 +19,7 @@
 //! ```
 
 mod body;
+mod budget;
 mod future;
 mod handle;
 
@@ -32,6 +33,7 @@ use tower_layer::Layer;
 use tower_service::Service;
 
 pub use body::{RequestBody, ResponseBody};
+pub use budget::{BudgetFuture, BudgetLayer, BudgetService, GuardedBody, OrRefusal};
 pub use future::ResponseFuture;
 pub use handle::ExchangeHandle;
 

@@ -8,6 +8,7 @@ use spantap_wire::{EventPlan, Limits, Paths, Plan, Projection, Wake, WakeList};
 
 use super::ApiInfo;
 use super::logging::printable;
+use crate::budget::{DeclaredRefusal, Refusals};
 use crate::config::{self, Config, Prefix, Upstream};
 use crate::headers::is_credential;
 use crate::hint;
@@ -21,6 +22,7 @@ pub(crate) struct Manifest {
     pub(crate) upstreams: Vec<(Prefix, Upstream)>,
     pub(crate) ignore: Vec<Route>,
     pub(crate) refuse_upgrades: Vec<Route>,
+    pub(crate) refusals: Refusals,
     pub(crate) names: Vec<Text>,
     pub(crate) apis: Vec<Api>,
 }
@@ -36,6 +38,7 @@ pub(crate) struct Api {
     pub(crate) response_headers: Vec<String>,
     pub(crate) tokens_per_event: f64,
     pub(crate) reports_usage: bool,
+    pub(crate) is_free: bool,
 }
 
 #[derive(Deserialize)]
@@ -53,6 +56,7 @@ pub(super) struct Declared {
     pub(super) ignore: Vec<Route>,
     #[serde(default)]
     refuse_upgrades: Vec<Route>,
+    refusal: Option<DeclaredRefusal>,
     #[serde(default)]
     names: Vec<String>,
     apis: Vec<DeclaredApi>,
@@ -85,6 +89,8 @@ struct DeclaredApi {
     opaque_responses: bool,
     tokens_per_event: Option<f64>,
     reports_usage: Option<bool>,
+    #[serde(default)]
+    free: bool,
 }
 
 /// What a plugin makes of a request.
@@ -160,6 +166,7 @@ impl Declared {
             upstreams: self.upstreams,
             ignore: self.ignore,
             refuse_upgrades: self.refuse_upgrades,
+            refusals: self.refusal.unwrap_or_default().compile()?,
             names: self.names.iter().map(|name| listed(name)).collect::<Result<_, _>>()?,
             apis: apis.collect::<Result<_, _>>()?,
         })
@@ -203,6 +210,7 @@ impl DeclaredApi {
             response_headers: readable_headers(&self.response_headers)?,
             tokens_per_event: self.tokens_per_event.unwrap_or(1.0).clamp(0.0, 1000.0),
             reports_usage: self.reports_usage.unwrap_or(true),
+            is_free: self.free,
         })
     }
 }
