@@ -100,7 +100,7 @@ impl Service<'_> {
         watcher: Option<Watcher>,
     ) -> Result<()> {
         let mut signals = Signals::new()?;
-        watcher.map(reload_on_hangup).transpose()?;
+        reload_on_hangup(watcher)?;
         let listen = |address| listen(address).with_context(|| format!("cannot listen on {address}"));
         let (listener, admin) = (listen(self.listen)?, self.admin.map(listen).transpose()?);
         let base = format!("http://{}", listener.local_addr()?);

@@ -5,13 +5,16 @@ use std::io;
 use spantap::Watcher;
 
 /// Keeps the watcher for as long as the runtime runs, and has it reload on `SIGHUP` where there is one.
-pub(crate) fn reload_on_hangup(watcher: Watcher) -> io::Result<()> {
+pub(crate) fn reload_on_hangup(watcher: Option<Watcher>) -> io::Result<()> {
     #[cfg(unix)]
     let mut hangups = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::hangup())?;
     tokio::spawn(async move {
         #[cfg(unix)]
         while hangups.recv().await.is_some() {
-            watcher.reload();
+            match &watcher {
+                Some(watcher) => watcher.reload(),
+                None => tracing::info!("there is no config file to reload"),
+            }
         }
         std::future::pending::<()>().await;
         drop(watcher);

@@ -156,3 +156,11 @@ fn a_hundred_reloads_under_load_lose_no_request_and_no_record() {
     assert_eq!(spans.len(), sent);
     assert!(versions.len() > 90, "{versions:?}");
 }
+
+#[test]
+fn a_hangup_does_not_end_a_server_that_has_no_config() {
+    let mut server = Server::start(&[], &[]);
+    server.send_signal("HUP");
+    server.line_with("no config file to reload");
+    assert_eq!(server.stop().status, Some(0));
+}
