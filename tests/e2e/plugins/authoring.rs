@@ -65,6 +65,22 @@ fn what_is_missing_is_named_with_the_command_that_gives_it() {
 }
 
 #[test]
+fn fixtures_in_subfolders_are_tested_and_a_misspelt_key_fails() {
+    let dir = tempfile::tempdir().unwrap();
+    fs::write(dir.path().join("plugin.wasm"), super::named("a")).unwrap();
+    fs::create_dir_all(dir.path().join("fixtures/chat")).unwrap();
+    let fixture = r#"{"_note": "", "request": {"method": "POST", "url": "/chat/completions", "body": {}},
+        "response": {"status": 200, "body": {}}}"#;
+    fs::write(dir.path().join("fixtures/chat/good.json"), fixture).unwrap();
+    fs::write(dir.path().join("fixtures/bad.json"), fixture.replace("body", "bdoy")).unwrap();
+    let output = run_in(dir.path(), &["plugin", "test", "--update"]).stdout;
+    assert_holds(
+        &output,
+        &["bad.json: FAILED unknown key `bdoy`", "good.json: updated", "1 passed, 1 failed"],
+    );
+}
+
+#[test]
 fn the_rust_template_is_a_whole_mapping_in_forty_lines() {
     let source = fs::read_to_string(root().join("host/cli/templates/rust/src/lib.rs")).unwrap();
     assert!(source.split("#[test]").next().unwrap().trim().lines().count() <= 40);

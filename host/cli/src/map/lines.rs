@@ -4,7 +4,7 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::io::{self, BufRead};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use base64::prelude::*;
 use serde::Deserialize;
 use serde_json::value::RawValue;
@@ -12,6 +12,10 @@ use spantap::End;
 
 use super::recording::{Message, Recording};
 use super::{parse_json, without_mark};
+
+const LINE_KEYS: &[&str] = &["id", "request", "response", "cut"];
+const REQUEST_KEYS: &[&str] = &["method", "url", "headers", "body", "body_lines", "body_base64"];
+const RESPONSE_KEYS: &[&str] = &["status", "headers", "body", "body_lines", "body_base64"];
 
 #[derive(Deserialize)]
 #[serde(expecting = "an object with `request` and `response`")]
@@ -64,6 +68,22 @@ pub(super) fn read(
 pub(crate) fn read_fixture(text: &[u8]) -> Result<Recording<'_>> {
     ensure!(!text.trim_ascii().is_empty(), "the file is empty");
     parse(without_mark(text), 1)
+}
+
+/// Refuses the keys that reading ignores. A recording may have more, but in a test they are misspellings.
+pub(crate) fn check_keys(fixture: &[u8]) -> Result<()> {
+    let fixture: serde_json::Value = parse_json(without_mark(fixture))?;
+    for (pointer, known) in [("", LINE_KEYS), ("/request", REQUEST_KEYS), ("/response", RESPONSE_KEYS)] {
+        let mut keys =
+            fixture.pointer(pointer).and_then(|it| it.as_object()).into_iter().flat_map(|it| it.keys());
+        if let Some(key) = keys.find(|key| !known.contains(&key.as_str()) && !key.starts_with('_')) {
+            bail!(
+                "unknown key `{key:.80}`, expected one of: {}. Start a note's key with `_`",
+                known.join(", ")
+            );
+        }
+    }
+    Ok(())
 }
 
 fn parse(text: &[u8], number: usize) -> Result<Recording<'_>> {

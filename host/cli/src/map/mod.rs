@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use spantap::{Conventions, Tap, Value};
 
 use crate::ConfigOptions;
-pub(crate) use lines::read_fixture;
+pub(crate) use lines::{check_keys, read_fixture};
 pub(crate) use recording::Recording;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

@@ -47,12 +47,21 @@ pub(super) fn run(dir: &Path, updates: bool) -> Result<ExitCode> {
 }
 
 fn fixtures_in(dir: &Path) -> Result<Vec<PathBuf>> {
-    let is_fixture = |path: &PathBuf| {
-        let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-        name.ends_with(".json") && !name.ends_with(&format!(".{EXPECTED}")) && !name.starts_with('.')
-    };
-    let entries = fs::read_dir(dir).with_context(|| format!("cannot read {}", dir.display()))?;
-    let mut fixtures: Vec<_> = entries.flatten().map(|entry| entry.path()).filter(is_fixture).collect();
+    let (mut fixtures, mut dirs) = (Vec::new(), vec![dir.to_owned()]);
+    while let Some(dir) = dirs.pop() {
+        for entry in fs::read_dir(&dir).with_context(|| format!("cannot read {}", dir.display()))?.flatten() {
+            let name = entry.file_name().to_string_lossy().to_ascii_lowercase();
+            if name.starts_with('.') {
+                continue;
+            }
+            // A link to a folder is not followed, since it may lead in a circle.
+            if entry.file_type()?.is_dir() {
+                dirs.push(entry.path());
+            } else if name.ends_with(".json") && !name.ends_with(&format!(".{EXPECTED}")) {
+                fixtures.push(entry.path());
+            }
+        }
+    }
     ensure!(
         !fixtures.is_empty(),
         "{0} has no .json fixture; `spantap serve --record {0}` makes some",
@@ -87,6 +96,7 @@ impl Tester {
     fn test(&self, path: &Path) -> Result<String> {
         let text = fs::read(path)?;
         let fixture = map::read_fixture(&text)?;
+        map::check_keys(&text)?;
         let mut capturing = self.config.clone();
         capturing.content.capture = Capture::Spans;
         let mut got = self.replay(&self.config, &fixture)?;
