@@ -142,7 +142,7 @@ def test_the_sdks_raise_at_a_hard_stop_and_do_not_try_again(prompt):
             ask_claude: Any = partial(
                 claude.messages.create, model="claude-haiku-4-5", max_tokens=9, messages=messages
             )
-            header = {"extra_headers": {"x-user-id": "mallory"}}
+            header: dict[str, Any] = {"extra_headers": {"x-user-id": "mallory"}}
             for ask, error, who in [
                 (ask_gpt, openai.APIStatusError, header),
                 (ask_gpt, openai.APIStatusError, {"user": "mallory", "stream": True}),

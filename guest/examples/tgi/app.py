@@ -1,6 +1,6 @@
 """The native API of Hugging Face's Text Generation Inference, streamed or not."""
 
-from spantap_guest import Call, FinishReason, Json, Plugin
+from spantap_guest import Call, FinishReason, Json, Plugin, refusal
 
 PARAMETERS = {
     "max_new_tokens": "max_tokens",
@@ -43,7 +43,8 @@ class Mapper(Plugin):
             # Only the last event has `generated_text`, and it has `details` only if they were asked for.
             "wake": {"keys": ["generated_text", "error"]},
         }
-        return {"name": "tgi", "version": "0.1.0", "apis": [generate]}
+        over_budget = refusal(402, {"error": "{message}", "error_type": "budget_exceeded"})
+        return {"name": "tgi", "version": "0.1.0", "refusal": over_budget, "apis": [generate]}
 
     def on_request(self, call: Call, body: Json) -> None:
         call.request_model(self.model)

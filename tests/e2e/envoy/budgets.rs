@@ -50,6 +50,7 @@ fn one_user_is_stopped_while_another_goes_on() {
 
         let spans = envoy.spans(4);
         ["header", "short", "long"].into_iter().for_each(|id| assert_has(span_of(&spans, id), &refused()));
+        assert_has(span_of(&spans, "header"), &json!({"spantap.incomplete": ["request_cut"]}));
         assert_has(span_of(&spans, "other"), &json!({"error.type": null, "user.id": "alice"}));
     }
 }
