@@ -119,5 +119,5 @@ fn the_schema_has_the_keys_that_the_config_takes() {
             .sum::<usize>()
     }
     let printed = process::run(&mut process::spantap(&["schema"]), "").stdout;
-    assert_eq!(compare(&serde_json::from_str(&printed).unwrap(), "", ""), 12);
+    assert_eq!(compare(&serde_json::from_str(&printed).unwrap(), "", ""), 16);
 }

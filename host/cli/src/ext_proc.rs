@@ -35,8 +35,9 @@ pub(crate) fn run(&Options { config: ref options, listen, admin, quiet }: &Optio
 }
 
 impl Server for Processor {
-    fn introduce(&self, _: &str) {
+    fn introduce(&self, _: &str) -> Result<()> {
         eprintln!("  for Envoy's ext_proc filter, over gRPC");
+        Ok(())
     }
 
     async fn run(self, listener: TcpListener, stop: impl Future<Output = ()> + Send + 'static) {

@@ -2,8 +2,10 @@
 
 mod call_line;
 mod check;
+mod console;
 mod demo;
 mod ext_proc;
+mod key;
 mod map;
 mod plugin;
 mod record;
@@ -42,6 +44,11 @@ enum Command {
     Serve(serve::Options),
     /// Run an external processor for Envoy, and export what it is shown
     ExtProc(ext_proc::Options),
+    /// Store spans, and serve their usage and cost through an API and a dashboard
+    Console(console::Options),
+    /// Make, list and revoke the console's keys
+    #[command(subcommand)]
+    Key(key::Command),
     /// Map recorded exchanges to spans, one line of JSON each
     Map(map::Options),
     /// Check a config and its plugins, and show which requests go to which
@@ -94,6 +101,8 @@ fn main() -> ExitCode {
     let result = match cli.command {
         Command::Serve(options) => serve::run(options).map(|()| ExitCode::SUCCESS),
         Command::ExtProc(options) => ext_proc::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Console(options) => console::run(&options).map(|()| ExitCode::SUCCESS),
+        Command::Key(command) => key::run(command).map(|()| ExitCode::SUCCESS),
         Command::Map(options) => map::run(&options),
         Command::Check(options) => check::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Schema => io::stdout().write_all(SCHEMA).map(|()| ExitCode::SUCCESS).map_err(Into::into),

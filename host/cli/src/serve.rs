@@ -10,6 +10,7 @@ use spantap::{Config, Tap};
 use spantap_proxy::Proxy;
 use tokio::net::TcpListener;
 
+use crate::console::Running;
 use crate::service::{Server, Service};
 use crate::{ConfigOptions, record};
 
@@ -29,6 +30,15 @@ pub(crate) struct Options {
     /// Save each exchange in DIR as a fixture, with its prompts and outputs but no credentials
     #[arg(long, value_name = "DIR")]
     record: Option<PathBuf>,
+    /// Also run the console, and feed it every call
+    #[arg(long, requires = "data")]
+    console: bool,
+    /// The folder for the console's data
+    #[arg(long, value_name = "DIR", requires = "console")]
+    data: Option<PathBuf>,
+    /// Where the console is to listen [default: 127.0.0.1:4749]
+    #[arg(long, value_name = "ADDR", requires = "console")]
+    console_listen: Option<SocketAddr>,
     /// Print no line for each call, and no total
     #[arg(long, short)]
     quiet: bool,
@@ -46,17 +56,23 @@ pub(crate) fn run(options: Options) -> Result<()> {
         .map(|dir| record::start(dir, config.content.mask.clone()))
         .transpose()?
         .unzip();
+    let console =
+        options.data.map(|data| Running::start(&data, options.console_listen, &config)).transpose()?;
+    let own_feed = console.as_ref().map(Running::feed).transpose()?;
+    if own_feed.is_some() && config.feed.is_some() {
+        tracing::warn!("with --console, calls go to that console, and not to the one in `[feed]`");
+    }
     let service = Service {
         options: &options.config,
         listen: options.listen.unwrap_or(config.serve.listen),
         admin: options.admin.or(config.serve.admin),
-        feed: config.feed.as_ref(),
+        feed: own_feed.as_ref().or(config.feed.as_ref()),
         quiet: options.quiet,
     };
     let served = service.run(&config, |tap| {
         let proxy = Proxy::new(tap, &with_flag(config.serve.clone()))?.with_recorder(recorder);
         let upstreams = proxy.upstreams().clone();
-        let server = ProxyServer { proxy, record: options.record };
+        let server = ProxyServer { proxy, record: options.record, console: console.as_ref() };
         Ok((server, move |config: Config, tap: &Tap| upstreams.reload(&with_flag(config.serve), tap)))
     });
     // The last exchanges are saved before the process ends.
@@ -64,13 +80,14 @@ pub(crate) fn run(options: Options) -> Result<()> {
     served
 }
 
-struct ProxyServer {
+struct ProxyServer<'a> {
+    console: Option<&'a Running>,
     proxy: Proxy,
     record: Option<PathBuf>,
 }
 
-impl Server for ProxyServer {
-    fn introduce(&self, base: &str) {
+impl Server for ProxyServer<'_> {
+    fn introduce(&self, base: &str) -> Result<()> {
         for (prefix, upstream) in self.proxy.upstreams().list() {
             eprintln!("  {base}{prefix:<13} -> {upstream}/");
         }
@@ -80,9 +97,14 @@ impl Server for ProxyServer {
                 dir.display()
             );
         }
+        self.console.map_or(Ok(()), Running::introduce)
     }
 
-    async fn run(self, listener: TcpListener, stop: impl Future<Output = ()> + Send + 'static) {
-        self.proxy.serve(listener, stop).await;
+    fn run(
+        self,
+        listener: TcpListener,
+        stop: impl Future<Output = ()> + Send + 'static,
+    ) -> impl Future<Output = ()> + Send + 'static {
+        self.proxy.serve(listener, stop)
     }
 }

@@ -23,7 +23,7 @@ const BACKLOG: u32 = 4096;
 /// What takes the connections.
 pub(crate) trait Server {
     /// Tells the user how to use it at this URL.
-    fn introduce(&self, base: &str);
+    fn introduce(&self, base: &str) -> Result<()>;
 
     /// Serves until `stop` completes, and then until the calls in progress have ended.
     fn run(
@@ -76,8 +76,8 @@ impl Service<'_> {
         tap: Tap,
         reloaded: impl Fn(Config, &Tap) + Send + 'static,
     ) -> io::Result<Watcher> {
-        let fixed = |Config { conventions, feed, serve, envoy, .. }: &Config| {
-            (conventions.clone(), feed.clone(), serve.listen, serve.admin, envoy.clone())
+        let fixed = |Config { conventions, feed, console, serve, envoy, .. }: &Config| {
+            (conventions.clone(), feed.clone(), console.clone(), serve.listen, serve.admin, envoy.clone())
         };
         let (options, at_start) = (self.options.clone(), fixed(first));
         Watcher::start(first, move |config| {
@@ -85,7 +85,7 @@ impl Service<'_> {
             tap.reload(&config)?;
             if fixed(&config) != at_start {
                 tracing::warn!(
-                    "a change to `conventions`, `feed`, `serve.listen`, `serve.admin` or `envoy` needs a restart"
+                    "a change to `conventions`, `feed`, `console`, `serve.listen`, `serve.admin` or `envoy` needs a restart"
                 );
             }
             reloaded(config, &tap);
@@ -109,7 +109,7 @@ impl Service<'_> {
             eprintln!("  metrics are at http://{}/metrics", admin.local_addr()?);
             tokio::spawn(serve_admin(admin, metrics.cloned()));
         }
-        server.introduce(&base);
+        server.introduce(&base)?;
 
         let (stop, stopped) = oneshot::channel();
         let patience = async {
@@ -126,7 +126,7 @@ impl Service<'_> {
     }
 }
 
-fn listen(address: SocketAddr) -> io::Result<TcpListener> {
+pub(crate) fn listen(address: SocketAddr) -> io::Result<TcpListener> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     socket.set_reuseaddr(cfg!(unix))?;
     socket.bind(address)?;

@@ -3,6 +3,7 @@
 //! An exchange ends as one [`Observation`]. A [`Convention`] is a table over that observation, of span
 //! attributes and of metrics.
 
+pub mod console;
 pub mod content;
 pub mod convention;
 pub mod feed;

@@ -108,6 +108,18 @@ impl Prices {
         self.list().providers().any(|provider| provider.id() == id)
     }
 
+    /// Each vendor and model that has a price, the operator's first. Some of those have no vendor.
+    pub fn catalog(&self) -> impl Iterator<Item = (Option<&str>, &str)> {
+        let own = self.models.iter().flat_map(|price| {
+            let models = price.list.providers().flat_map(|provider| provider.models());
+            models.map(|model| (price.provider.as_deref(), model.id()))
+        });
+        let vendors = self.list().providers();
+        own.chain(
+            vendors.flat_map(|vendor| vendor.models().map(move |model| (Some(vendor.id()), model.id()))),
+        )
+    }
+
     /// What `usage` would cost in this call, in US dollars, unless its price is unknown.
     pub fn cost(&self, call: &Observation, usage: &Usage) -> Option<f64> {
         // The response's model is the more exact, but may be a name that only the request's is listed under.

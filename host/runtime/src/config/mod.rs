@@ -15,6 +15,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
 use spantap_export::{ExportError, ExportSettings, Exporter};
+pub use spantap_model::console::{Alerts, ClickHouse, ConsoleSettings, Email, Engine};
 use spantap_model::{Conventions, Prices};
 
 use crate::hint;
@@ -68,6 +69,8 @@ pub struct Config {
     pub link_to_caller: bool,
     /// The console that gets every call, if there is one.
     pub feed: Option<Feed>,
+    /// The settings of the console.
+    pub console: ConsoleSettings,
     /// The settings of `spantap serve`.
     pub serve: Serve,
     /// The settings of the Envoy module and of `spantap ext-proc`.
@@ -101,6 +104,7 @@ impl Default for Config {
             chunk_metrics: false,
             link_to_caller: false,
             feed: None,
+            console: ConsoleSettings::default(),
             serve: Serve::default(),
             envoy: Envoy::default(),
             checks: Checks::default(),

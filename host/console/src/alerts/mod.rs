@@ -1,0 +1,69 @@
+//! Alerts. A breach and its notice are stored together, so each is told once, also across a restart.
+
+mod channels;
+pub(crate) mod notices;
+pub(crate) mod rules;
+
+use std::time::Duration;
+
+use rusqlite::{Transaction, params};
+
+use crate::App;
+use crate::access::{Operator, Scope};
+use crate::error::Result;
+use crate::time::Time;
+pub(crate) use channels::Channel;
+use rules::{Finding, Rule};
+
+/// Checks every rule at each interval.
+pub(crate) async fn keep_checking(app: App, operator: Operator) {
+    loop {
+        if let Err(error) = check_all(&app, operator).await {
+            tracing::warn!("cannot check alerts: {error}");
+        }
+        tokio::time::sleep(Duration::from_secs(app.settings.console.alerts.interval_seconds.get().into()))
+            .await;
+    }
+}
+
+async fn check_all(app: &App, operator: Operator) -> Result<()> {
+    let everything = Scope::everything(operator);
+    for rule in rules::of_gateway(app).await?.into_iter().chain(rules::list(app, &everything).await?) {
+        let own = (!rule.workspace.is_empty()).then(|| Scope::of(operator, rule.workspace.clone()));
+        let finding = rule.check(&app.store, own.as_ref().unwrap_or(&everything)).await?;
+        let channels = Vec::from_iter(app.channels.iter().map(Channel::name));
+        for (is_breach, text) in app.control.write(move |it| record(it, &rule, finding, &channels)).await? {
+            if is_breach {
+                tracing::warn!("{text}")
+            } else {
+                tracing::info!("{text}")
+            }
+            app.noticed.send_replace(());
+        }
+    }
+    Ok(())
+}
+
+/// Stores what has changed since the last check, and gives the notices of it.
+fn record(
+    transaction: &Transaction<'_>,
+    rule: &Rule,
+    finding: Finding,
+    channels: &[&str],
+) -> Result<Vec<(bool, String)>> {
+    let mut select = transaction.prepare_cached("SELECT about FROM breach WHERE rule = ?")?;
+    let before: Vec<String> = select.query_map([rule.id], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    let mut told = Vec::new();
+    for about in before.iter().filter(|about| finding.breaches.iter().all(|(still, _)| still != *about)) {
+        transaction.execute("DELETE FROM breach WHERE rule = ? AND about = ?", params![rule.id, about])?;
+    }
+    told.extend((!before.is_empty() && finding.breaches.is_empty()).then_some((false, finding.recovery)));
+    for (about, text) in finding.breaches.into_iter().filter(|(about, _)| !before.contains(about)) {
+        transaction.execute("INSERT INTO breach VALUES (?, ?, ?)", params![rule.id, about, Time::now().0])?;
+        told.push((true, text));
+    }
+    told.iter().try_for_each(|(is_breach, text)| {
+        notices::add(transaction, &rule.workspace, *is_breach, text, channels)
+    })?;
+    Ok(told)
+}

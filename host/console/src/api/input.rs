@@ -1,0 +1,129 @@
+//! Reading a request's path, query and body, with errors that name what is wrong.
+
+use std::io::Read;
+use std::ops::Range;
+use std::time::Duration;
+
+use axum::extract::{FromRequest, FromRequestParts, Path, Request};
+use axum::http::header::CONTENT_ENCODING;
+use axum::http::request::Parts;
+use axum::http::{Method, StatusCode};
+use bytes::Bytes;
+use flate2::read::MultiGzDecoder;
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use serde::de::DeserializeOwned;
+
+use super::ApiError;
+use crate::record::to_name;
+
+/// Before and after decompression.
+pub(super) const MAX_BODY_BYTES: usize = 32 << 20;
+/// For a body that holds no spans or scores.
+const MAX_FORM_BYTES: usize = 64 << 10;
+const BODY_TIMEOUT: Duration = Duration::from_secs(60);
+const MAX_PAGE: u32 = 10_000;
+const MAX_OFFSET: u32 = 1_000_000;
+
+/// The parameters in a route's path.
+pub(super) struct InPath<T>(pub(super) T);
+
+/// A `GET`'s query, or any other method's small JSON body.
+pub(super) struct Input<T>(pub(super) T);
+
+impl<T: DeserializeOwned + Send, S: Send + Sync> FromRequestParts<S> for InPath<T> {
+    type Rejection = ApiError;
+
+    async fn from_request_parts(head: &mut Parts, state: &S) -> Result<Self, ApiError> {
+        let Path(parameters) = Path::from_request_parts(head, state).await.map_err(ApiError::invalid)?;
+        Ok(Self(parameters))
+    }
+}
+
+impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Input<T> {
+    type Rejection = ApiError;
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
+        let query = request.uri().query().unwrap_or_default().to_owned();
+        if !matches!(*request.method(), Method::GET | Method::HEAD) {
+            let body = body(request, MAX_FORM_BYTES).await?;
+            if !body.trim_ascii().is_empty() {
+                // One of the two would be ignored.
+                return if query.is_empty() {
+                    json(&body).map(Self)
+                } else {
+                    Err(ApiError::invalid("send a query or a body, not both"))
+                };
+            }
+        }
+        let pairs = url::form_urlencoded::parse(query.as_bytes());
+        serde_path_to_error::deserialize(serde_urlencoded::Deserializer::new(pairs))
+            .map(Self)
+            .map_err(ApiError::invalid)
+    }
+}
+
+/// The whole body, decompressed.
+pub(super) async fn body(request: Request, most: usize) -> Result<Bytes, ApiError> {
+    let too_large =
+        move || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {most} bytes"));
+    let coding = request.headers().get(CONTENT_ENCODING).map(|coding| coding.as_bytes().to_ascii_lowercase());
+    let is_gzip = match coding.as_deref() {
+        None | Some(b"identity") => false,
+        Some(b"gzip") => true,
+        Some(_) => {
+            return Err(ApiError::new(
+                StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                "the only coding that is read is gzip",
+            ));
+        }
+    };
+    let sent = tokio::time::timeout(BODY_TIMEOUT, Limited::new(request.into_body(), most).collect()).await;
+    let sent =
+        sent.map_err(|_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to come"))?;
+    let sent =
+        sent.map_err(
+            |error| if error.is::<LengthLimitError>() { too_large() } else { ApiError::malformed(error) },
+        )?;
+    if !is_gzip {
+        return Ok(sent.to_bytes());
+    }
+    blocking(move || {
+        let mut plain = Vec::new();
+        let read = MultiGzDecoder::new(&*sent.to_bytes()).take(most as u64 + 1).read_to_end(&mut plain);
+        read.map_err(|error| ApiError::malformed(format!("the body is not gzip: {error}")))?;
+        if plain.len() > most { Err(too_large()) } else { Ok(plain.into()) }
+    })
+    .await
+}
+
+pub(super) fn without_bom(body: &[u8]) -> &[u8] {
+    body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)
+}
+
+pub(super) fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
+    let mut reader = serde_json::Deserializer::from_slice(without_bom(body));
+    let read = serde_path_to_error::deserialize(&mut reader).map_err(ApiError::invalid)?;
+    reader.end().map(|()| read).map_err(ApiError::invalid)
+}
+
+/// Runs work that would hold up other requests.
+pub(super) async fn blocking<T: Send + 'static>(
+    work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
+) -> Result<T, ApiError> {
+    let done = tokio::task::spawn_blocking(work).await;
+    done.map_err(|error| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
+}
+
+pub(super) fn page(limit: u32, offset: u32) -> Result<Range<usize>, ApiError> {
+    if !(1..=MAX_PAGE).contains(&limit) || offset > MAX_OFFSET {
+        return Err(ApiError::invalid(format!(
+            "`limit` is from 1 to {MAX_PAGE}, and `offset` at most {MAX_OFFSET}"
+        )));
+    }
+    Ok(offset as usize..(offset + limit) as usize)
+}
+
+/// A name to look for. An empty one is none, and a long one is cut as those in spans are.
+pub(super) fn sought(name: Option<&String>) -> Option<String> {
+    name.map(|name| to_name(name)).filter(|name| !name.is_empty())
+}

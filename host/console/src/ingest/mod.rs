@@ -1,0 +1,68 @@
+//! From the bytes of a request to rows that are on disk.
+
+pub(crate) mod dakora;
+pub(crate) mod names;
+pub(crate) mod otlp;
+pub(crate) mod otlp_json;
+mod pricing;
+mod reading;
+mod writer;
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+use utoipa::ToSchema;
+
+pub(crate) use pricing::provider;
+pub(crate) use writer::{Inbox, Refusal, Writer};
+
+pub(crate) type Attributes = Map<String, Value>;
+
+/// A span, in whichever format it came.
+#[derive(Debug, Default)]
+pub(crate) struct Span {
+    pub(crate) trace_id: String,
+    pub(crate) span_id: String,
+    pub(crate) parent_id: String,
+    pub(crate) name: String,
+    pub(crate) start_us: i64,
+    pub(crate) duration_us: Option<i64>,
+    pub(crate) is_error: bool,
+    pub(crate) status_message: String,
+    pub(crate) attributes: Attributes,
+    pub(crate) events: Vec<Event>,
+    pub(crate) resource: Arc<Attributes>,
+}
+
+/// Something that happened during a span.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, ToSchema)]
+#[serde(default)]
+pub(crate) struct Event {
+    pub(crate) name: String,
+    #[schema(value_type = Object)]
+    pub(crate) attributes: Attributes,
+}
+
+/// Takes what a request holds as it is read, so that only one span at a time is in its wire form.
+pub(crate) trait Receiver {
+    fn resource(&mut self, resource: &Attributes);
+
+    /// The error is why one span cannot be read.
+    fn span(&mut self, span: Result<Span, String>);
+}
+
+impl Span {
+    /// Sets the times from nanoseconds since 1970. An end of zero is one that was not given.
+    pub(crate) fn between(self, start_ns: u64, end_ns: u64) -> Result<Self, String> {
+        let duration_ns =
+            (end_ns > 0).then(|| end_ns.checked_sub(start_ns).ok_or("it ends before it starts"));
+        let micros = |nanos| (nanos / 1000) as i64;
+        Ok(Self { start_us: micros(start_ns), duration_us: duration_ns.transpose()?.map(micros), ..self })
+    }
+}
+
+/// The first of these attributes that has a value.
+pub(crate) fn first<'a>(attributes: &'a Attributes, names: &[&str]) -> Option<&'a Value> {
+    names.iter().filter_map(|name| attributes.get(*name)).find(|value| !value.is_null() && *value != "")
+}

@@ -1,0 +1,148 @@
+//! The one task that writes spans. Being alone, it can compare each with what is stored before it writes.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
+use tokio::sync::{mpsc, oneshot};
+
+use crate::access::{Operator, Scope};
+use crate::error::{Error, Result};
+use crate::record::Record;
+use crate::store::{Detail, Store};
+use crate::time::{DAY, Time};
+use crate::trace::settle;
+
+const WAITING_REQUESTS: usize = 256;
+/// Requests that wait are written together, up to about this many spans, with one flush to disk.
+const SPANS_AT_ONCE: usize = 8192;
+
+#[derive(Clone)]
+pub(crate) struct Writer(mpsc::Sender<Job>);
+
+/// Why spans were not stored. Either may pass.
+pub(crate) enum Refusal {
+    Busy,
+    Failed(Arc<Error>),
+}
+
+struct Job {
+    spans: Vec<Record>,
+    /// When the other spans of their traces are taken to have started.
+    near: Range<Time>,
+    /// Gets how many traces had their first counted call.
+    done: oneshot::Sender<Result<usize, Arc<Error>>>,
+}
+
+/// The other end of a [`Writer`].
+pub(crate) struct Inbox(mpsc::Receiver<Job>);
+
+impl Inbox {
+    pub(crate) async fn keep_writing(mut self, store: Store, operator: Operator) {
+        while let Some(first) = self.0.recv().await {
+            let (mut spans, mut batch) = (first.spans.len(), vec![first]);
+            while spans < SPANS_AT_ONCE
+                && let Ok(next) = self.0.try_recv()
+            {
+                spans += next.spans.len();
+                batch.push(next);
+            }
+            let created = write(&store, operator, &mut batch).await.map_err(Arc::new);
+            for (position, job) in batch.into_iter().enumerate() {
+                let _ = job.done.send(created.as_ref().map(|created| created[position]).map_err(Arc::clone));
+            }
+        }
+    }
+}
+
+impl Writer {
+    pub(crate) fn new() -> (Self, Inbox) {
+        let (sender, jobs) = mpsc::channel(WAITING_REQUESTS);
+        (Self(sender), Inbox(jobs))
+    }
+
+    /// Returns, once the spans are on disk, how many executions they began. `has_own_times` is false for
+    /// spans that we stamped, whose duplicates may then be of any age.
+    pub(crate) async fn write(&self, spans: Vec<Record>, has_own_times: bool) -> Result<usize, Refusal> {
+        let starts = spans.iter().map(|span| span.start_us);
+        let Some((first, last)) = starts.clone().min().zip(starts.max()) else { return Ok(0) };
+        let near = if has_own_times { Time(first - DAY)..Time(last + DAY) } else { Time::FIRST..Time::LAST };
+        let (done, result) = oneshot::channel();
+        self.0.try_send(Job { spans, near, done }).map_err(|_| Refusal::Busy)?;
+        result.await.map_err(|_| Refusal::Busy)?.map_err(Refusal::Failed)
+    }
+}
+
+#[derive(Default)]
+struct Trace {
+    stored: Vec<Record>,
+    new: Vec<Record>,
+    /// The position of the last job that has a span of it.
+    job: usize,
+}
+
+/// Returns how many executions each job began.
+async fn write(store: &Store, operator: Operator, jobs: &mut [Job]) -> Result<Vec<usize>> {
+    let near = jobs.iter().fold(Time::LAST..Time::FIRST, |all, Job { near, .. }| {
+        all.start.min(near.start)..all.end.max(near.end)
+    });
+    let mut workspaces = BTreeMap::<String, HashMap<String, Trace>>::new();
+    for (position, job) in jobs.iter_mut().enumerate() {
+        for span in job.spans.drain(..) {
+            let trace = workspaces
+                .entry(span.workspace.clone())
+                .or_default()
+                .entry(span.trace_id.clone())
+                .or_default();
+            trace.job = position;
+            trace.new.push(span);
+        }
+    }
+
+    let (mut created, mut added, mut replaced) = (vec![0; jobs.len()], Vec::new(), Vec::new());
+    for (workspace, mut traces) in workspaces {
+        let scope = Scope::of(operator, workspace);
+        let keys = Vec::from_iter(traces.values().map(|trace| trace.new[0].trace_key));
+        for span in store.traces(&scope, &keys, Some(&near), Detail::Brief).await? {
+            if let Some(trace) = traces.get_mut(&span.trace_id) {
+                trace.stored.push(span);
+            }
+        }
+        let mut revised = HashMap::default();
+        for trace in traces.into_values() {
+            let job = trace.job;
+            created[job] += usize::from(trace.settle(&mut added, &mut revised));
+        }
+        // A revision keeps the attributes, which were left unread above.
+        for old in store.whole(&scope, &Vec::from_iter(revised.values()), &near).await? {
+            if let Some(new) = revised.remove(&(old.trace_id.clone(), old.span_id.clone())) {
+                let (attributes, events) = (old.attributes.clone(), old.events.clone());
+                added.push(Record { attributes, events, revision: old.revision + 1, ..new });
+                replaced.push(old);
+            }
+        }
+    }
+    if !added.is_empty() {
+        store.write(added, replaced).await?;
+    }
+    Ok(created)
+}
+
+impl Trace {
+    /// Sorts its spans into those to add and those to revise, and says whether it is a new execution.
+    fn settle(self, added: &mut Vec<Record>, revised: &mut HashMap<(String, String), Record>) -> bool {
+        let Self { stored: mut spans, new, .. } = self;
+        let stored = spans.len();
+        // Of two spans with one id, the first to come stands.
+        let mut seen = HashSet::from_iter(spans.iter().map(|span| span.span_id.clone()));
+        spans.extend(new.into_iter().filter(|span| seen.insert(span.span_id.clone())));
+        let had_calls = spans.iter().any(|span| span.counted);
+        let changed = settle(&mut spans);
+        let is_new = !had_calls && spans.iter().any(|span| span.counted);
+        added.extend(spans.drain(stored..));
+        let changed = spans.into_iter().zip(changed).filter(|(_, is_changed)| *is_changed);
+        revised.extend(changed.map(|(span, _)| ((span.trace_id.clone(), span.span_id.clone()), span)));
+        is_new
+    }
+}

@@ -1,0 +1,170 @@
+//! The store for scale.
+//!
+//! Rows are never changed. A span is revised by a row that cancels the old one and a row that replaces it,
+//! which the engine later merges; until then, sums are taken times `sign`.
+
+mod collector;
+mod grouping;
+mod schema;
+
+use std::ops::Range;
+use std::time::Duration;
+
+use clickhouse::{Client, RowOwned, RowRead};
+use foldhash::HashSet;
+use hyper_util::rt::TokioExecutor;
+use percent_encoding::percent_decode_str;
+use spantap_export::{Versions, http_connector};
+use spantap_model::console::ClickHouse as Settings;
+use url::Url;
+
+use super::{Calls, Detail, Group, Grouping, OBSERVATIONS, SCORES, Sql, Table};
+use crate::error::{Error, Result};
+use crate::record::{Record, ScoreRecord};
+use crate::time::{DAY, Time};
+
+const TIMEOUT: Duration = Duration::from_secs(60);
+/// Less than the server's own, so that no request is sent on a connection that it is closing.
+const KEEP_ALIVE: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub(crate) struct ClickHouse {
+    client: Client,
+    /// The clause for statements that change a table, or nothing.
+    on_cluster: String,
+    /// The quoted name of the table that usage is read from, if that is not ours.
+    collectors_table: Option<String>,
+}
+
+impl ClickHouse {
+    pub(super) async fn open(settings: &Settings) -> Result<Self> {
+        let invalid = |problem: String| Error::setting("clickhouse.url", problem);
+        let url = settings.url.reveal().map_err(|error| invalid(error.to_string()))?;
+        let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+        let url = url.ok_or_else(|| invalid("expected a URL that starts with http:// or https://".into()))?;
+        let decoded = |text| percent_decode_str(text).decode_utf8_lossy().into_owned();
+
+        let connector = http_connector(Versions::Http1).map_err(|error| invalid(error.to_string()))?;
+        let mut http = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
+        let mut client = Client::with_http_client(http.pool_idle_timeout(KEEP_ALIVE).build(connector))
+            .with_url(url.origin().ascii_serialization())
+            .with_setting("async_insert", "0")
+            .with_setting("max_partitions_per_insert_block", "0");
+        if !url.username().is_empty() {
+            client = client.with_user(decoded(url.username()));
+        }
+        if let Some(password) = url.password() {
+            client = client.with_password(decoded(password));
+        }
+        let store = Self {
+            client,
+            on_cluster: settings.cluster.iter().map(|name| format!("ON CLUSTER {}", quoted(name))).collect(),
+            collectors_table: (settings.otel_traces.as_ref())
+                .map(|name| Vec::from_iter(name.split('.').map(quoted)).join(".")),
+        };
+        let database = Some(url.path().trim_matches('/')).filter(|name| !name.is_empty());
+        let store = store.enter(&decoded(database.unwrap_or("default"))).await?;
+        store.migrate(settings).await?;
+        store.check_collectors_table().await?;
+        Ok(store)
+    }
+
+    pub(super) async fn select<T: Table>(&self, sql: Sql) -> Result<Vec<T>> {
+        self.fetch(sql).await
+    }
+
+    /// Every trace's key would have to be read for each batch, were the writer's search not kept to a time.
+    pub(super) async fn spans(&self, sql: Sql, near: Option<&Range<Time>>) -> Result<Vec<Record>> {
+        let days =
+            |near: &Range<Time>| format!(" AND day BETWEEN {} AND {}", near.start.0 / DAY, near.end.0 / DAY);
+        Ok(without_cancelled(self.fetch(sql.then(near.map(days).unwrap_or_default())).await?))
+    }
+
+    pub(super) async fn groups(&self, grouping: Grouping) -> Result<Vec<Group>> {
+        self.fetch(grouping::groups(&self.source(&grouping.calls), &grouping)).await
+    }
+
+    pub(super) async fn count(&self, grouping: Grouping) -> Result<u64> {
+        Ok(self
+            .fetch::<u64>(grouping::count(&self.source(&grouping.calls), &grouping))
+            .await?
+            .into_iter()
+            .sum())
+    }
+
+    /// `FINAL` would read every row in the range, so cancelled rows are taken out here.
+    pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
+        let select = Sql::new(format!("SELECT {} ", Detail::Brief.columns()))
+            .append(grouping::from_where(&self.source(&calls), &calls, &calls.during))
+            // A cancelling row comes before the row that it cancels, so the limit never parts them that way.
+            .then(" ORDER BY day DESC, start_us DESC, trace_id, span_id, revision, sign LIMIT ");
+        let mut limit = 2 * page.end;
+        loop {
+            let rows: Vec<Record> = self.fetch(select.clone().then(limit.to_string())).await?;
+            let (is_all, rows) = (rows.len() < limit, without_cancelled(rows));
+            if is_all || rows.len() >= page.end {
+                return Ok(rows.into_iter().take(page.end).skip(page.start).collect());
+            }
+            limit *= 4;
+        }
+    }
+
+    pub(super) async fn write(&self, added: Vec<Record>, replaced: Vec<Record>) -> Result<()> {
+        self.insert(OBSERVATIONS, replaced.into_iter().map(|old| Record { sign: -1, ..old }).chain(added))
+            .await
+    }
+
+    pub(super) async fn write_scores(&self, scores: Vec<ScoreRecord>) -> Result<()> {
+        self.insert(SCORES, scores.into_iter()).await
+    }
+
+    /// A mutation, unlike a lightweight delete, also rewrites the files and their rollups.
+    pub(super) async fn delete(&self, table: &'static str, condition: Sql) -> Result<()> {
+        let delete = Sql::new(format!("ALTER TABLE {table} {} DELETE WHERE ", self.on_cluster));
+        self.execute(delete.append(condition).then(" SETTINGS mutations_sync = 2")).await
+    }
+
+    fn source(&self, calls: &Calls) -> grouping::Source {
+        match &self.collectors_table {
+            Some(table) if !calls.is_own => grouping::Source::View(collector::view(table, &calls.during)),
+            _ => grouping::Source::Own,
+        }
+    }
+
+    async fn insert<T: Table>(&self, table: &str, rows: impl Iterator<Item = T>) -> Result<()> {
+        let work = async {
+            let mut insert = self.client.insert::<T>(table).await?;
+            for row in rows {
+                insert.write(&row).await?;
+            }
+            insert.end().await
+        };
+        in_time(work).await
+    }
+
+    async fn fetch<T: RowOwned + RowRead>(&self, sql: Sql) -> Result<Vec<T>> {
+        in_time(self.query(&sql).fetch_all()).await
+    }
+
+    async fn execute(&self, sql: Sql) -> Result<()> {
+        Ok(self.query(&sql).execute().await?)
+    }
+
+    fn query(&self, sql: &Sql) -> clickhouse::query::Query {
+        sql.parameters.iter().fold(self.client.query(&sql.text), |query, parameter| query.bind(parameter))
+    }
+}
+
+async fn in_time<T>(work: impl Future<Output = clickhouse::error::Result<T>>) -> Result<T> {
+    Ok(tokio::time::timeout(TIMEOUT, work).await.unwrap_or(Err(clickhouse::error::Error::TimedOut))?)
+}
+
+fn quoted(name: &str) -> String {
+    format!("`{}`", name.replace('\\', "\\\\").replace('`', "\\`"))
+}
+
+fn without_cancelled(rows: Vec<Record>) -> Vec<Record> {
+    let identity = |row: &Record| (row.trace_key, row.span_id.clone(), row.revision);
+    let cancelled = HashSet::from_iter(rows.iter().filter(|row| row.sign < 0).map(identity));
+    rows.into_iter().filter(|row| !cancelled.contains(&identity(row))).collect()
+}

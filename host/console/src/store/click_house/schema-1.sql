@@ -1,0 +1,75 @@
+CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
+    workspace LowCardinality(String),
+    trace_key Int64,
+    trace_id String,
+    span_id String,
+    parent_id String,
+    parent_trace_id String,
+    name LowCardinality(String),
+    kind LowCardinality(String),
+    operation LowCardinality(String),
+    service LowCardinality(String),
+    start_us Int64,
+    duration_us Nullable(Int64),
+    first_token_us Nullable(Int64),
+    status LowCardinality(String),
+    error_type LowCardinality(String),
+    provider LowCardinality(String),
+    model LowCardinality(String),
+    app LowCardinality(String),
+    end_user String,
+    session String,
+    agent LowCardinality(String),
+    prompt LowCardinality(String),
+    templates LowCardinality(String),
+    environment LowCardinality(String),
+    request_id String,
+    provider_request_id String,
+    input_tokens Nullable(Int64),
+    output_tokens Nullable(Int64),
+    cache_read_tokens Nullable(Int64),
+    cache_write_tokens Nullable(Int64),
+    reasoning_tokens Nullable(Int64),
+    cost_nanos Nullable(Int64),
+    estimated_nanos Nullable(Int64),
+    gap LowCardinality(String),
+    fault LowCardinality(String),
+    cache_hit Nullable(Bool),
+    attempts Nullable(Int64),
+    fallback Nullable(Bool),
+    counted Bool,
+    revision UInt32,
+    sign Int8,
+    status_message String,
+    attributes String CODEC(ZSTD),
+    events String CODEC(ZSTD),
+    day Int32 MATERIALIZED intDiv(start_us, 86400000000),
+    hour Int32 MATERIALIZED intDiv(start_us, 3600000000),
+    latency_ms Int32 MATERIALIZED coalesce(intDiv(duration_us + 500, 1000), -1),
+    first_token_ms Int32 MATERIALIZED coalesce(intDiv(first_token_us + 500, 1000), -1),
+    INDEX by_request_id request_id TYPE bloom_filter(0.001) GRANULARITY 16,
+    INDEX by_provider_request_id provider_request_id TYPE bloom_filter(0.001) GRANULARITY 16,
+    INDEX by_session session TYPE bloom_filter(0.01) GRANULARITY 16,
+    {rollups}
+)
+ENGINE = {collapsing}
+PARTITION BY intDiv(day, 32)
+ORDER BY (workspace, day, trace_key, trace_id, span_id)
+PRIMARY KEY (workspace, day, trace_key)
+SETTINGS index_granularity = 1024, deduplicate_merge_projection_mode = 'rebuild';
+
+CREATE TABLE IF NOT EXISTS relay_score {on_cluster} (
+    workspace LowCardinality(String),
+    id String,
+    trace_key Int64,
+    trace_id String,
+    span_id String,
+    name LowCardinality(String),
+    value Float64,
+    source LowCardinality(String),
+    comment String,
+    start_us Int64,
+    INDEX by_trace trace_key TYPE bloom_filter GRANULARITY 1
+)
+ENGINE = {replacing}
+ORDER BY (workspace, id);

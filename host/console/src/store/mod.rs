@@ -1,0 +1,191 @@
+//! Where spans and scores are kept.
+//!
+//! Each statement here runs on either database. What is left to a dialect is how rows are written, and
+//! how a [`Grouping`] is answered without reading each of them.
+
+mod click_house;
+mod query;
+mod scores;
+mod sql;
+mod sqlite;
+
+use std::ops::Range;
+use std::path::Path;
+
+use spantap_model::console::ClickHouse as ClickHouseSettings;
+
+use crate::access::Scope;
+use crate::error::Result;
+use crate::ingest::Span;
+use crate::record::{Record, trace_key};
+use crate::time::Time;
+use click_house::ClickHouse;
+pub(crate) use query::{Calls, Dimension, Group, Grouping, Key, Measure, Number, Order, Test};
+use sql::Sql;
+pub(crate) use sql::{Table, table};
+use sqlite::Sqlite;
+
+pub(crate) const OBSERVATIONS: &str = "relay_observation";
+const SCORES: &str = "relay_score";
+/// So many keep a statement within ClickHouse's default limit on its length.
+const KEYS_PER_STATEMENT: usize = 8192;
+pub(crate) const NAMES_PER_STATEMENT: usize = 400;
+
+#[derive(Clone)]
+pub(crate) enum Store {
+    Sqlite(Sqlite),
+    ClickHouse(Box<ClickHouse>),
+}
+
+/// Calls the same method of whichever database there is.
+macro_rules! either {
+    ($store:expr, $database:ident => $call:expr) => {
+        match $store {
+            Store::Sqlite($database) => $call.await,
+            Store::ClickHouse($database) => $call.await,
+        }
+    };
+}
+use either;
+
+/// How much of each span to read.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    /// All but its attributes and events.
+    Brief,
+    Whole,
+}
+
+impl Detail {
+    fn columns(self) -> String {
+        let column = |name: &&str| match *name {
+            "attributes" | "events" if self == Self::Brief => format!("'' AS {name}"),
+            _ => (*name).to_owned(),
+        };
+        Vec::from_iter(Record::COLUMNS.iter().map(column)).join(", ")
+    }
+}
+
+impl Store {
+    /// Refuses a folder that a later release wrote, and changes nothing.
+    pub(crate) fn check(folder: &Path) -> Result<()> {
+        Sqlite::check(folder)
+    }
+
+    pub(crate) async fn open(folder: &Path, clickhouse: Option<&ClickHouseSettings>) -> Result<Self> {
+        Ok(match clickhouse {
+            Some(settings) => Self::ClickHouse(Box::new(ClickHouse::open(settings).await?)),
+            None => Self::Sqlite(Sqlite::open(folder)?),
+        })
+    }
+
+    pub(crate) fn name(&self) -> &'static str {
+        match self {
+            Self::Sqlite(_) => "sqlite",
+            Self::ClickHouse(_) => "clickhouse",
+        }
+    }
+
+    pub(crate) async fn groups(&self, grouping: Grouping) -> Result<Vec<Group>> {
+        either!(self, database => database.groups(grouping))
+    }
+
+    /// How many groups there are on all pages. An empty text is no key.
+    pub(crate) async fn count(&self, grouping: Grouping) -> Result<u64> {
+        either!(self, database => database.count(grouping))
+    }
+
+    /// A page of calls in brief, the newest first.
+    pub(crate) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
+        either!(self, database => database.newest(calls, page))
+    }
+
+    /// A trace's spans, in no order.
+    pub(crate) async fn trace(&self, scope: &Scope, trace_id: &str, detail: Detail) -> Result<Vec<Record>> {
+        let key = trace_key(scope.workspace().unwrap_or_default(), trace_id);
+        let mut spans = self.traces(scope, &[key], None, detail).await?;
+        spans.retain(|span| span.trace_id == trace_id);
+        Ok(spans)
+    }
+
+    /// A trace's spans in a collector's table, if usage is read from one.
+    pub(crate) async fn collected(&self, scope: &Scope, trace_id: &str) -> Result<Vec<Span>> {
+        match self {
+            Self::Sqlite(_) => Ok(Vec::new()),
+            Self::ClickHouse(database) => database.collected(scope, trace_id).await,
+        }
+    }
+
+    /// The spans of these traces. Those that did not start `near` that time may be left out.
+    pub(crate) async fn traces(
+        &self,
+        scope: &Scope,
+        keys: &[i64],
+        near: Option<&Range<Time>>,
+        detail: Detail,
+    ) -> Result<Vec<Record>> {
+        let mut spans = Vec::new();
+        for keys in keys.chunks(KEYS_PER_STATEMENT) {
+            spans.extend(either!(self, database => database.spans(in_traces(scope, keys, detail), near))?);
+        }
+        Ok(spans)
+    }
+
+    /// These spans again, in full, and perhaps others of their traces.
+    pub(crate) async fn whole(
+        &self,
+        scope: &Scope,
+        brief: &[&Record],
+        near: &Range<Time>,
+    ) -> Result<Vec<Record>> {
+        let mut spans = Vec::new();
+        for brief in brief.chunks(NAMES_PER_STATEMENT) {
+            let (keys, ids): (Vec<_>, Vec<_>) =
+                brief.iter().map(|it| (it.trace_key, it.span_id.clone())).unzip();
+            let select = in_traces(scope, &keys, Detail::Whole).then(" AND span_id IN ").values(&ids);
+            spans.extend(either!(self, database => database.spans(select, Some(near)))?);
+        }
+        Ok(spans)
+    }
+
+    /// Adds spans, and in the same step takes out the old revisions of any of them.
+    pub(crate) async fn write(&self, added: Vec<Record>, replaced: Vec<Record>) -> Result<()> {
+        either!(self, database => database.write(added, replaced))
+    }
+
+    /// Erases an end user's spans and, in their traces, the scores and the spans that are nobody else's.
+    pub(crate) async fn erase(&self, scope: &Scope, user: &str) -> Result<usize> {
+        table! { Traced { trace_key: i64, } }
+
+        let select = Sql::new(format!("SELECT DISTINCT trace_key FROM {OBSERVATIONS} WHERE "));
+        let select = select.append(within(scope)).then(" AND end_user = ").value(user);
+        let traced: Vec<Traced> = either!(self, database => database.select(select))?;
+        let keys = Vec::from_iter(traced.iter().map(|row| row.trace_key));
+        for keys in keys.chunks(KEYS_PER_STATEMENT) {
+            let in_traces = within(scope).then(" AND trace_key IN ").numbers(keys);
+            // Scores first: if this is cut short, the spans that are left lead a second try to them.
+            either!(self, database => database.delete(SCORES, in_traces.clone()))?;
+            let theirs = in_traces.then(" AND end_user IN ").values(&[String::new(), user.to_owned()]);
+            either!(self, database => database.delete(OBSERVATIONS, theirs))?;
+        }
+        Ok(keys.len())
+    }
+
+    /// Deletes all that started before this time.
+    pub(crate) async fn expire(&self, before: Time) -> Result<()> {
+        for table in [SCORES, OBSERVATIONS] {
+            either!(self, database => database.delete(table, Sql::new(format!("start_us < {}", before.0))))?;
+        }
+        Ok(())
+    }
+}
+
+/// The condition that keeps a statement to its scope.
+fn within(scope: &Scope) -> Sql {
+    scope.workspace().map_or_else(|| Sql::new("true"), |name| Sql::new("workspace = ").value(name))
+}
+
+fn in_traces(scope: &Scope, keys: &[i64], detail: Detail) -> Sql {
+    let select = Sql::new(format!("SELECT {} FROM {OBSERVATIONS} WHERE ", detail.columns()));
+    select.append(within(scope)).then(" AND trace_key IN ").numbers(keys)
+}

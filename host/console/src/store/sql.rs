@@ -1,0 +1,79 @@
+//! Statements and rows that suit both databases.
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+/// A statement, or a part of one. Its text is the program's own: whatever a user wrote is a parameter.
+#[derive(Debug, Clone, Default)]
+pub(super) struct Sql {
+    pub(super) text: String,
+    /// One for each `?`.
+    pub(super) parameters: Vec<String>,
+}
+
+impl Sql {
+    pub(super) fn new(text: impl Into<String>) -> Self {
+        Self { text: text.into(), parameters: Vec::new() }
+    }
+
+    pub(super) fn then(mut self, text: impl AsRef<str>) -> Self {
+        self.text.push_str(text.as_ref());
+        self
+    }
+
+    pub(super) fn append(mut self, other: Self) -> Self {
+        self.parameters.extend(other.parameters);
+        self.then(other.text)
+    }
+
+    pub(super) fn value(mut self, value: &str) -> Self {
+        self.parameters.push(value.to_owned());
+        self.then("?")
+    }
+
+    /// A list in brackets, for `IN`.
+    pub(super) fn values(mut self, values: &[String]) -> Self {
+        self.parameters.extend_from_slice(values);
+        self.then(format!("({})", vec!["?"; values.len()].join(", ")))
+    }
+
+    /// A list in brackets, for `IN`.
+    pub(super) fn numbers(self, numbers: &[i64]) -> Self {
+        let numbers: Vec<_> = numbers.iter().map(i64::to_string).collect();
+        self.then(format!("({})", numbers.join(",")))
+    }
+}
+
+/// A row that either database can take and give. [`table!`] declares one.
+pub(crate) trait Table:
+    clickhouse::RowOwned + Serialize + DeserializeOwned + Send + Sync + Sized + 'static
+{
+    const COLUMNS: &[&str];
+
+    fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self>;
+
+    fn insert(&self, statement: &mut rusqlite::Statement<'_>) -> rusqlite::Result<usize>;
+}
+
+/// Declares a struct whose fields are columns.
+macro_rules! table {
+    ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, Default, PartialEq, serde::Serialize, serde::Deserialize, clickhouse::Row)]
+        pub(crate) struct $name { $($(#[$field_doc])* pub(crate) $field: $type,)* }
+
+        impl $crate::store::Table for $name {
+            const COLUMNS: &[&str] = &[$(stringify!($field)),*];
+
+            fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
+                let mut columns = 0..;
+                Ok(Self { $($field: row.get::<usize, _>(columns.next().unwrap_or_default())?,)* })
+            }
+
+            fn insert(&self, statement: &mut rusqlite::Statement<'_>) -> rusqlite::Result<usize> {
+                statement.execute(rusqlite::params![$(self.$field),*])
+            }
+        }
+    };
+}
+pub(crate) use table;

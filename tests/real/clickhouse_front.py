@@ -1,0 +1,82 @@
+"""ClickHouse's own engine, from chdb, behind as much of ClickHouse's HTTP interface as its Rust client uses.
+
+Run it as `clickhouse_front.py PORT DIR`.
+"""
+
+import re
+import struct
+import sys
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import parse_qsl, urlsplit
+
+import chdb
+import lz4.block
+
+OF_THE_PROTOCOL = {"query", "compress", "decompress", "default_format", "database", "wait_end_of_query"}
+CHECKSUM_BYTES = 16
+HEADER = struct.Struct("<BII")
+
+
+def decompress(blocks: bytes) -> bytes:
+    parts, at = [], 0
+    while at < len(blocks):
+        at += CHECKSUM_BYTES
+        _, packed, plain = HEADER.unpack_from(blocks, at)
+        parts.append(lz4.block.decompress(blocks[at + HEADER.size : at + packed], uncompressed_size=plain))
+        at += packed
+    return b"".join(parts)
+
+
+class Front(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def setup(self) -> None:
+        super().setup()
+        self.engine = chdb.connect(sys.argv[2])
+
+    def finish(self) -> None:
+        self.engine.close()
+        super().finish()
+
+    def body(self) -> bytes:
+        if "chunked" not in self.headers.get("transfer-encoding", ""):
+            return self.rfile.read(int(self.headers.get("content-length", 0)))
+        chunks = []
+        while chunk := self.rfile.read(int(self.rfile.readline(), 16) + 2)[:-2]:
+            chunks.append(chunk)
+        return b"".join(chunks)
+
+    def run(self, options: dict[str, str], body: bytes) -> bytes:
+        for name in options.keys() - OF_THE_PROTOCOL:
+            self.engine.query(f"SET {name} = '{options[name]}'")
+        self.engine.query(f"USE {options.get('database', 'default')}")
+        if insert := re.fullmatch(r"(INSERT .*) FORMAT (\w+)", options.get("query", ""), re.DOTALL):
+            with self.engine.send_insert(*insert.groups()) as rows:
+                rows.append(decompress(body) if options.get("decompress") == "1" else body)
+                rows.finish()
+            return b""
+        query = options.get("query") or body.decode()
+        return self.engine.query(query, options.get("default_format", "TSV")).bytes()
+
+    def do_POST(self) -> None:
+        options, body = dict(parse_qsl(urlsplit(self.path).query)), self.body()
+        try:
+            answer = self.run(options, body)
+            self.send_response(200)
+        except RuntimeError as error:
+            answer = str(error).encode()
+            self.send_response(500)
+            self.send_header("x-clickhouse-exception-code", "1")
+        self.send_header("content-length", str(len(answer)))
+        self.end_headers()
+        self.wfile.write(answer)
+
+    def log_message(self, format: str, *arguments: object) -> None:
+        pass
+
+
+if __name__ == "__main__":
+    # The engine runs for as long as one connection to it is open.
+    with chdb.connect(sys.argv[2]):
+        ThreadingHTTPServer(("127.0.0.1", int(sys.argv[1])), Front).serve_forever()
