@@ -21,7 +21,7 @@ pub(crate) fn open(folder: &Path) -> Result<Database> {
 
 /// Declares an enum that the API and the database both spell by its cases' words.
 macro_rules! words {
-    ($(#[$doc:meta])* $name:ident { $($(#[$case_doc:meta])* $case:ident = $word:literal,)* }) => {
+    ($(#[$doc:meta])* $name:ident { $($(#[$case_doc:meta])* $case:ident = $word:tt,)* }) => {
         $(#[$doc])*
         #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, serde::Serialize, serde::Deserialize, utoipa::ToSchema)]
         pub(crate) enum $name { $($(#[$case_doc])* #[serde(rename = $word)] $case,)* }

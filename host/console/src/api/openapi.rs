@@ -16,6 +16,12 @@ pub(super) fn complete(routes: OpenApi) -> Value {
         "key": {"type": "apiKey", "in": "header", "name": "X-API-Key"},
         "bearer": {"type": "http", "scheme": "bearer"},
     });
+    // A type that refuses unknown fields in a request may be flattened into a response that has more.
+    for schema in components["schemas"].as_object_mut().into_iter().flat_map(|schemas| schemas.values_mut()) {
+        if schema.get("additionalProperties") == Some(&json!(false)) {
+            schema["additionalProperties"] = true.into();
+        }
+    }
     components["schemas"]["Error"] = json!(ApiError::schema());
     components["schemas"]["Time"] = json!(Time::schema());
     for (path, item) in document["paths"].as_object_mut().into_iter().flatten() {

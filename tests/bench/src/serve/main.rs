@@ -5,7 +5,8 @@
 //! cargo build --release && target/release/bench-serve [PART [SIZE]]
 //! ```
 //!
-//! With no part, all are run. `soak` takes its seconds, and `hostile` its number of model names.
+//! With no part, all are run. `soak` takes its seconds, `hostile` its number of model names, and `console` and
+//! `clickhouse` their number of spans.
 //! `SPANTAP` names another binary than the one beside this.
 
 #[allow(dead_code, reason = "the other benchmarks use more of these")]
@@ -34,6 +35,9 @@ fn main() -> Result<()> {
         ("hostile", &|| parts::hostile::run(size.unwrap_or(1_000_000))),
         ("map", &parts::map::run),
         ("ext-proc", &parts::ext_proc::run),
+        ("console", &|| parts::console::run("", size.unwrap_or(2_000_000))),
+        ("phoenix", &parts::console::beside_phoenix),
+        ("clickhouse", &|| parts::console::on_clickhouse(size.unwrap_or(20_000_000))),
     ];
     let names = parts.map(|(name, _)| name);
     ensure!(word.as_deref().is_none_or(|word| names.contains(&word)), "the parts are {}", names.join(", "));

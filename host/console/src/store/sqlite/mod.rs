@@ -3,6 +3,8 @@
 mod block;
 mod column;
 mod scan;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::ops::Range;

@@ -1,5 +1,6 @@
 //! Each prints a table, and fails if a count is wrong.
 
+pub(crate) mod console;
 pub(crate) mod ext_proc;
 pub(crate) mod faults;
 pub(crate) mod footprint;
