@@ -10,7 +10,7 @@ use crate::record::{to_millis, to_usd};
 use crate::store::{
     Calls, Dimension, Group, Grouping, Key, Measure, NAMES_PER_STATEMENT, Number, Order, Store, Test,
 };
-use crate::time::Time;
+use crate::time::{DAY, HOUR, Time};
 
 const MEASURES: [Measure; 18] = {
     use Measure::*;
@@ -190,7 +190,7 @@ pub(crate) async fn shares(
             .collect());
     }
     // There may be millions of these, so they are ranked by one sum, and only the page gets all the others.
-    let names = Vec::from_iter(store.groups(ranking(&deciding)).await?.into_iter().map(|group| group.text));
+    let names = Vec::from_iter(ranked(store, ranking(&deciding)).await?.into_iter().map(|group| group.text));
     if names.is_empty() {
         return Ok(Vec::new());
     }
@@ -199,11 +199,28 @@ pub(crate) async fn shares(
     Ok(names.iter().filter_map(|name| groups.iter().find(|group| group.text == *name)).map(share).collect())
 }
 
+/// The page of a grouping that may have millions of groups. If only time decides, the newest calls will do.
+pub(crate) async fn ranked(store: &Store, grouping: Grouping) -> Result<Vec<Group>> {
+    if grouping.order == Order::Newest && grouping.measures.is_empty() {
+        let Some(newest) = store.newest(grouping.calls.clone(), 0..1).await?.pop() else {
+            return Ok(Vec::new());
+        };
+        for window in [HOUR, DAY] {
+            let calls = grouping.calls.clone().since(Time(newest.start_us - window));
+            let groups = store.groups(Grouping { calls, ..grouping.clone() }).await?;
+            if groups.len() == grouping.page.len() {
+                return Ok(groups);
+            }
+        }
+    }
+    store.groups(grouping).await
+}
+
 /// From the first call to the last.
 pub(crate) async fn extent(store: &Store, calls: &Calls) -> Result<Option<Range<Time>>> {
-    let hours = store.groups(Grouping::new(calls, Key::Period(crate::time::HOUR), &[])).await?;
+    let hours = store.groups(Grouping::new(calls, Key::Period(HOUR), &[])).await?;
     let ends = hours.first().zip(hours.last());
-    Ok(ends.map(|(first, last)| Time(first.number * crate::time::HOUR)..Time(last.last_us + 1)))
+    Ok(ends.map(|(first, last)| Time(first.number * HOUR)..Time(last.last_us + 1)))
 }
 
 /// A point for each step that `shown` touches, with or without calls.

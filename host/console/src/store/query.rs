@@ -111,6 +111,11 @@ impl Calls {
         self
     }
 
+    pub(crate) fn since(mut self, start: Time) -> Self {
+        self.during.start = self.during.start.max(start);
+        self
+    }
+
     pub(crate) fn ingested_here(self) -> Self {
         Self { is_own: true, ..self }
     }

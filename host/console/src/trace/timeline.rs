@@ -105,7 +105,7 @@ impl Timeline {
 }
 
 impl What {
-    /// What is the same each time that it is repeated. A result with no id is never taken for a repeat.
+    /// What is the same each time that it is repeated. A result with neither id nor output has none.
     fn identity(&self) -> Option<String> {
         match self {
             Self::User { text, role } => Some(format!("{role} {text}")),

@@ -111,6 +111,8 @@ pub(super) fn view(table: &str, during: &Range<Time>) -> String {
         ("revision", "toUInt32(0)".into()),
         ("sign", "toInt8(1)".into()),
         ("status_message", "StatusMessage".into()),
+        ("user_key", "if(end_user = '', 0, cityHash64(end_user))".into()),
+        ("session_key", "if(session = '', 0, cityHash64(session))".into()),
         ("day", "intDiv(start_us, 86400000000)".into()),
         ("hour", "intDiv(start_us, 3600000000)".into()),
         ("latency_ms", "coalesce(intDiv(duration_us + 500, 1000), -1)".into()),

@@ -5,29 +5,13 @@ use std::ops::Range;
 use crate::store::{Calls, Dimension, Grouping, Key, Measure, OBSERVATIONS, Order, Sql, Test};
 use crate::time::{DAY, HOUR, Time};
 
-/// What every rollup is grouped by.
-const FILTERS: &str = "workspace, day, counted, provider, model, app, status";
-
 pub(super) enum Source {
     Own,
     /// A subquery with the columns of our table.
     View(String),
 }
 
-/// Projections, which the server keeps in step with each part of the table.
-pub(super) fn rollups() -> String {
-    let sums = Vec::from_iter(Measure::ALL.iter().map(|measure| sum(*measure))).join(", ");
-    let rollup = |(name, keys)| {
-        format!(
-            "PROJECTION {name} (SELECT {FILTERS}, {keys}, max(start_us), {sums} GROUP BY {FILTERS}, {keys})"
-        )
-    };
-    [("hourly", "hour"), ("daily", "agent, prompt, templates, environment, error_type, gap, fault")]
-        .map(rollup)
-        .join(", ")
-}
-
-fn sum(measure: Measure) -> String {
+pub(super) fn sum(measure: Measure) -> String {
     format!("sum(toInt64({}) * sign)", measure.sql())
 }
 
@@ -68,50 +52,52 @@ pub(super) fn count(source: &Source, grouping: &Grouping) -> Sql {
     if !grouping.having.is_empty() {
         return Sql::new("SELECT count() FROM ").append(passing(source, grouping));
     }
-    let key = key(grouping.key);
-    let count = match grouping.key {
-        Key::Text(_) => format!("SELECT uniqIf({key}, {key} != '') "),
-        _ => format!("SELECT uniq({key}) "),
-    };
-    Sql::new(count).append(from_where(source, &grouping.calls, &grouping.calls.during))
+    let states = Sql::new(format!("SELECT {} AS state ", distinct(grouping.key, "State")));
+    let parts = in_parts(source, &grouping.calls, |from_where| states.clone().append(from_where));
+    Sql::new("SELECT uniqIfMerge(state) FROM ").append(parts)
 }
 
-/// A subquery and its condition, for each group whose sums are as asked.
-fn passing(source: &Source, grouping: &Grouping) -> Sql {
-    let Grouping { calls, measures, .. } = grouping;
-    let named = |expression: &dyn Fn(usize, Measure) -> String, prefix: &str| -> String {
-        let each = measures.iter().enumerate();
-        each.map(|(position, measure)| format!(", {} AS {prefix}_{position}", expression(position, *measure)))
-            .collect()
+/// Users and sessions are counted by their hashes, which are quicker to read, and zero for none.
+pub(super) fn distinct(of: Key, combinator: &str) -> String {
+    let (column, none) = match of {
+        Key::Text(Dimension::User) => ("user_key".into(), "0"),
+        Key::Text(Dimension::Session) => ("session_key".into(), "0"),
+        Key::Text(_) => (key(of), "''"),
+        _ => (key(of), "0"),
     };
-    let part = |during: &Range<Time>, prefix: &str, [last, net]: [&str; 2]| {
-        let (key, calls_left) = (key(grouping.key), sum(Measure::Requests));
-        let sums = named(&|_, measure| sum(measure), prefix);
-        Sql::new(format!("SELECT {key} AS key, max(start_us) AS {last}, {calls_left} AS {net}{sums} "))
-            .append(from_where(source, calls, during))
-            .then(" GROUP BY key")
-    };
+    format!("uniqIf{combinator}({column}, {column} != {none})")
+}
 
-    // Rollups can answer only for whole days.
+/// A union of `select` over the whole days, for which alone rollups can answer, and over the rest.
+fn in_parts(source: &Source, calls: &Calls, select: impl Fn(Sql) -> Sql) -> Sql {
     let Range { start, end } = calls.during;
     let days = Time(start.0 + DAY - 1).floor(DAY)..end.floor(DAY);
-    let has_rollup =
-        !matches!(grouping.key, Key::Number(_) | Key::Text(Dimension::User | Dimension::Session));
-    let grouped = if matches!(source, Source::Own) && has_rollup && !days.is_empty() {
-        let parts = [start..days.start, days.end..end].into_iter().filter(|edge| !edge.is_empty());
-        let part = |during: &Range<Time>| part(during, "part", ["part_last", "part_net"]);
-        let union = parts.fold(part(&days), |union, edge| union.then(" UNION ALL ").append(part(&edge)));
-        let sums = named(&|position, _| format!("sum(part_{position})"), "sum");
-        Sql::new(format!("SELECT key, max(part_last) AS last_us, sum(part_net) AS net{sums} FROM ("))
-            .append(union)
-            .then(") GROUP BY key")
+    let part = |during: Range<Time>| select(from_where(source, calls, &during));
+    let union = if matches!(source, Source::Own) && !days.is_empty() {
+        let edges = [start..days.start, days.end..end].into_iter().filter(|edge| !edge.is_empty());
+        edges.fold(part(days), |union, edge| union.then(" UNION ALL ").append(part(edge)))
     } else {
-        part(&calls.during, "sum", ["last_us", "net"])
+        part(start..end)
     };
+    Sql::new("(").append(union).then(")")
+}
+
+/// A subquery with a row for each group whose sums are as asked.
+fn passing(source: &Source, grouping: &Grouping) -> Sql {
+    let (mut parts, mut sums) = (String::new(), String::new());
+    for (position, measure) in grouping.measures.iter().enumerate() {
+        parts += &format!(", {} AS part_{position}", sum(*measure));
+        sums += &format!(", sum(part_{position}) AS sum_{position}");
+    }
+    let (key, calls_left) = (key(grouping.key), sum(Measure::Requests));
+    let select = Sql::new(format!("SELECT {key} AS key, max(start_us) AS last, {calls_left} AS net{parts} "));
+    let parts = in_parts(source, &grouping.calls, |rest| select.clone().append(rest).then(" GROUP BY key"));
     let having = grouping.having.iter().map(|(measure, range)| {
         format!(" AND sum_{} BETWEEN {} AND {}", grouping.position(*measure), range.start(), range.end())
     });
-    Sql::new("(").append(grouped).then(") WHERE net > 0").then(String::from_iter(having))
+    Sql::new(format!("(SELECT key, max(last) AS last_us{sums} FROM "))
+        .append(parts)
+        .then(format!(" GROUP BY key HAVING sum(net) > 0{})", String::from_iter(having)))
 }
 
 pub(super) fn from_where(source: &Source, calls: &Calls, Range { start, end }: &Range<Time>) -> Sql {

@@ -5,6 +5,7 @@
 
 mod collector;
 mod grouping;
+mod rollups;
 mod schema;
 
 use std::ops::Range;

@@ -47,9 +47,11 @@ CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
     hour Int32 MATERIALIZED intDiv(start_us, 3600000000),
     latency_ms Int32 MATERIALIZED coalesce(intDiv(duration_us + 500, 1000), -1),
     first_token_ms Int32 MATERIALIZED coalesce(intDiv(first_token_us + 500, 1000), -1),
+    user_key UInt32 MATERIALIZED if(end_user = '', 0, greatest(toUInt32(cityHash64(end_user)), 1)),
+    session_key UInt32 MATERIALIZED if(session = '', 0, greatest(toUInt32(cityHash64(session)), 1)),
     INDEX by_request_id request_id TYPE bloom_filter(0.001) GRANULARITY 16,
     INDEX by_provider_request_id provider_request_id TYPE bloom_filter(0.001) GRANULARITY 16,
-    INDEX by_session session TYPE bloom_filter(0.01) GRANULARITY 16,
+    INDEX of_session session TYPE bloom_filter(0.001) GRANULARITY 1,
     {rollups}
 )
 ENGINE = {collapsing}

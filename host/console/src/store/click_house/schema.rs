@@ -2,7 +2,7 @@
 
 use spantap_model::console::ClickHouse as Settings;
 
-use super::{ClickHouse, grouping, quoted};
+use super::{ClickHouse, quoted, rollups};
 use crate::database::Migrations;
 use crate::error::{Error, Result};
 use crate::store::Sql;
@@ -37,7 +37,7 @@ impl ClickHouse {
             for statement in migration.split_terminator(";\n") {
                 let statement = statement
                     .replace("{on_cluster}", on_cluster)
-                    .replace("{rollups}", &grouping::rollups())
+                    .replace("{rollups}", &rollups::all())
                     .replace("{collapsing}", &engine.variant("VersionedCollapsing", "sign, revision"))
                     .replace("{replacing}", &engine.variant("Replacing", ""));
                 self.execute(Sql::new(statement)).await?;
