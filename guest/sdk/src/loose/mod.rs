@@ -118,6 +118,16 @@ mod tests {
     }
 
     #[test]
+    fn a_key_of_any_length_is_read_wherever_the_document_ends() {
+        for (key, after) in (0..40).flat_map(|key| (0..40).map(move |after| (key, after))) {
+            let (key, after) = ("k".repeat(key), " ".repeat(after));
+            let json = format!(r#"{{"{key}":"x","{key}\":":1,"count" :2,"type":"t"}}{after}"#);
+            let sample: Sample<'_> = read(&json).unwrap();
+            assert_eq!((sample.count.integer(), sample.r#type.get()), (Some(2), Some("t")), "{json}");
+        }
+    }
+
+    #[test]
     fn decimals_are_rounded_as_the_standard_library_rounds_them() {
         for number in
             ["0.7", "0.1", "1.005", "123456.78901234", "0.00000000000017", "9999999999999.9", "1.5e3"]

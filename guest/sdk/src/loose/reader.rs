@@ -1,164 +1,180 @@
 //! Walking JSON text into slots.
 //!
 //! Every function call in a guest pays for fuel and stack checks, and serde_json makes a dozen for each
-//! member. This walk makes two, and leaves escapes and exponents to the libraries.
+//! member. This walk makes one for most, and leaves escapes and exponents to the libraries.
 
 use std::borrow::Cow;
+use std::num::NonZeroUsize;
 
 use fearless_simd::{Level, dispatch, prelude::*, u8x16};
 
 use super::scalars::Numeral;
-use super::slot::Scalar;
-use super::{Loose, Slot};
+use super::slot::{NoMembers, Scalar};
+use super::{Loose, Members, Slot};
 
 /// Twice as deep as any document that the host gives out.
 const MAX_DEPTH: u32 = 128;
 /// So many digits fit in a float, and in an integer.
 const MAX_EXACT_DIGITS: usize = 15;
+/// A key that is read in one step fits in this, with its quotes and its colon.
+const KEY_WINDOW: usize = 32;
 
+/// The position after a value, or `None` where the text is not JSON. Unlike an `Option<usize>`, it is
+/// returned in a register.
+type End = Option<NonZeroUsize>;
+
+#[inline(always)]
 pub(crate) fn read<'a, T: Loose<'a>>(json: &'a str) -> Option<T> {
-    let mut value = T::default();
-    Reader { json, at: 0 }.nested(value.slot(), 0)?;
-    Some(value)
+    let mut target = T::default();
+    value(json, 0, &mut target.slot(), 0)?;
+    Some(target)
 }
 
-/// Each method returns `None` where the text is not JSON. Those that are not inlined take a copy and
-/// return the new position, which keeps it in a register.
-#[derive(Clone, Copy)]
-struct Reader<'a> {
-    json: &'a str,
-    at: usize,
+/// Reads a value of any kind, written in any way.
+#[inline(never)]
+fn value<'a>(json: &'a str, at: usize, slot: &mut Slot<'_, 'a>, depth: u32) -> End {
+    let bytes = json.as_bytes();
+    let (first, start) = token(bytes, at)?;
+    if let Slot::Raw(raw) = slot {
+        let end = value(json, start, &mut Slot::Ignored, depth)?;
+        raw.0 = json.get(start..end.get()).filter(|json| *json != "null");
+        return Some(end);
+    }
+    let literal = |word: &str| bytes.get(start..)?.starts_with(word.as_bytes()).then(|| start + word.len());
+    let (end, scalar) = match first {
+        b'{' => return object(json, start + 1, slot, depth + 1),
+        b'[' => return array(json, start + 1, slot, depth + 1),
+        b'n' => return NonZeroUsize::new(literal("null")?),
+        b'"' if matches!(slot, Slot::Ignored) => return NonZeroUsize::new(string_end(bytes, start)?.0),
+        b'"' => string(json, start).map(|(end, text)| (end, Scalar::Text(text)))?,
+        b't' => (literal("true")?, Scalar::Bool(true)),
+        b'f' => (literal("false")?, Scalar::Bool(false)),
+        _ => number(json, start).map(|(end, number)| (end, Scalar::Number(number)))?,
+    };
+    slot.set(scalar);
+    NonZeroUsize::new(end)
 }
 
-impl<'a> Reader<'a> {
-    #[inline(never)]
-    fn nested(mut self, slot: Slot<'_, 'a>, depth: u32) -> Option<usize> {
-        self.value(slot, depth).map(|()| self.at)
+/// After an opening brace. The loop holds only what most members need, so that it fits in registers.
+#[inline(never)]
+fn object<'a>(json: &'a str, mut at: usize, slot: &mut Slot<'_, 'a>, depth: u32) -> End {
+    let (bytes, mut nothing) = (json.as_bytes(), NoMembers);
+    let members = slot.enter().unwrap_or(&mut nothing);
+    if let (b'}', brace) = token(bytes, at).filter(|_| depth <= MAX_DEPTH)? {
+        return NonZeroUsize::new(brace + 1);
     }
-
-    #[inline(always)]
-    fn value(&mut self, slot: Slot<'_, 'a>, depth: u32) -> Option<()> {
-        let first = self.next()?;
-        let start = self.at - 1;
-        if let Slot::Raw(raw) = slot {
-            self.at = Self { at: start, ..*self }.nested(Slot::Ignored, depth)?;
-            raw.0 = self.json.get(start..self.at).filter(|json| *json != "null");
-            return Some(());
-        }
-        match first {
-            b'{' => self.at = self.object(slot, depth + 1)?,
-            b'[' => self.at = self.array(slot, depth + 1)?,
-            b'"' => match (self.string()?, slot) {
-                (_, Slot::Ignored) => {}
-                ((text, false), Slot::Text(slot)) => slot.borrow(self.text(start + 1, text.len())?),
-                ((text, false), slot) => slot.set(Scalar::Text(self.text(start + 1, text.len())?.into())),
-                ((_, true), slot) => slot.set(Scalar::Text(unescape(self.json.get(start..self.at)?)?)),
-            },
-            b't' => slot.set(self.literal("rue").map(|()| Scalar::Bool(true))?),
-            b'f' => slot.set(self.literal("alse").map(|()| Scalar::Bool(false))?),
-            b'n' => self.literal("ull")?,
-            _ => slot.set(Scalar::Number(self.number(start)?)),
-        }
-        Some(())
-    }
-
-    fn object(mut self, mut slot: Slot<'_, 'a>, depth: u32) -> Option<usize> {
-        while let Slot::Container(container) = slot {
-            slot = container.enter();
-        }
-        let mut has_more = self.opens(b'}', depth)?;
-        while has_more {
-            self.next().filter(|byte| *byte == b'"')?;
-            let start = self.at - 1;
-            let member = match (self.string()?, &mut slot) {
-                ((key, false), Slot::Struct(members)) => members.member(key),
-                ((_, true), Slot::Struct(members)) => {
-                    members.member(unescape(self.json.get(start..self.at)?)?.as_bytes())
-                }
-                _ => Slot::Ignored,
-            };
-            self.next().filter(|byte| *byte == b':')?;
-            self.value(member, depth)?;
-            has_more = self.continues(b'}')?;
-        }
-        Some(self.at)
-    }
-
-    fn array(mut self, slot: Slot<'_, 'a>, depth: u32) -> Option<usize> {
-        let mut list = match slot {
-            Slot::Container(container) if container.takes_items() => Some(container),
-            _ => None,
+    loop {
+        let mut member;
+        (at, member) = match plain_key(bytes, at) {
+            Some(key) => (at + key.len() + "\"\":".len(), members.member(key)),
+            None => any_key(json, at, members)?,
         };
-        let mut has_more = self.opens(b']', depth)?;
-        while has_more {
-            self.at =
-                self.nested(list.as_mut().map_or(Slot::Ignored, |list| Slot::Container(*list)), depth)?;
-            has_more = self.continues(b']')?;
+        at = match plain_value(json, at, &mut member) {
+            Some(end) => end,
+            None => value(json, at, &mut member, depth)?.get(),
+        };
+        match token(bytes, at)? {
+            (b',', comma) => at = comma + 1,
+            (b'}', brace) => return NonZeroUsize::new(brace + 1),
+            _ => return None,
         }
-        Some(self.at)
     }
+}
 
-    /// After an opening bracket: whether an entry follows.
-    #[inline(always)]
-    fn opens(&mut self, closer: u8, depth: u32) -> Option<bool> {
-        let has_entries = self.next().filter(|_| depth <= MAX_DEPTH)? != closer;
-        self.at -= usize::from(has_entries);
-        Some(has_entries)
+/// After an opening bracket.
+#[inline(never)]
+fn array<'a>(json: &'a str, mut at: usize, slot: &mut Slot<'_, 'a>, depth: u32) -> End {
+    let mut ignored = Slot::Ignored;
+    let items = if matches!(slot, Slot::Container(list) if list.takes_items()) { slot } else { &mut ignored };
+    if let (b']', bracket) = token(json.as_bytes(), at).filter(|_| depth <= MAX_DEPTH)? {
+        return NonZeroUsize::new(bracket + 1);
     }
-
-    /// After an entry: whether another follows.
-    #[inline(always)]
-    fn continues(&mut self, closer: u8) -> Option<bool> {
-        self.next().filter(|byte| *byte == b',' || *byte == closer).map(|byte| byte == b',')
-    }
-
-    /// The next byte that is not white space.
-    #[inline(always)]
-    fn next(&mut self) -> Option<u8> {
-        let mut byte = *self.json.as_bytes().get(self.at)?;
-        // The host sends none, but a test may.
-        if byte <= b' ' {
-            self.at += whitespace_len(self.json.as_bytes().get(self.at..)?);
-            byte = *self.json.as_bytes().get(self.at)?;
+    loop {
+        match token(json.as_bytes(), value(json, at, items, depth)?.get())? {
+            (b',', comma) => at = comma + 1,
+            (b']', bracket) => return NonZeroUsize::new(bracket + 1),
+            _ => return None,
         }
-        self.at += 1;
-        Some(byte)
     }
+}
 
-    /// After an opening quote: the string as it is written, and whether it has escapes.
-    #[inline(always)]
-    fn string(&mut self) -> Option<(&'a [u8], bool)> {
-        let (bytes, start) = (self.json.as_bytes(), self.at);
-        let stop = next_quote_or_backslash(bytes, start)?;
-        let has_escapes = bytes.get(stop) != Some(&b'"');
-        let end = if has_escapes { escaped_end(bytes, stop)? } else { stop };
-        self.at = end + 1;
-        Some((bytes.get(start..end)?, has_escapes))
-    }
+/// The key at `at`, if it is short, has no escapes, and has its colon right after it.
+#[inline(always)]
+fn plain_key(bytes: &[u8], at: usize) -> Option<&[u8]> {
+    let window: &[u8; KEY_WINDOW] = bytes.get(at..)?.first_chunk()?;
+    let stops =
+        quotes_and_backslashes(window.first_chunk()?) | quotes_and_backslashes(window.last_chunk()?) << 16;
+    let quote = (stops >> 1).trailing_zeros() as usize + 1;
+    let (key, rest) = window.split_at_checked(quote)?;
+    key.strip_prefix(b"\"").filter(|_| rest.starts_with(b"\":"))
+}
 
-    /// The same as `get` with a range, which is not inlined.
-    #[inline(always)]
-    fn text(&self, start: usize, len: usize) -> Option<&'a str> {
-        Some(self.json.split_at_checked(start)?.1.split_at_checked(len)?.0)
-    }
+/// Reads a key and its colon.
+#[inline(never)]
+fn any_key<'s, 'a>(json: &str, at: usize, members: &'s mut dyn Members<'a>) -> Option<(usize, Slot<'s, 'a>)> {
+    let (b'"', start) = token(json.as_bytes(), at)? else { return None };
+    let (end, key) = string(json, start)?;
+    let (b':', colon) = token(json.as_bytes(), end)? else { return None };
+    Some((colon + 1, members.member(key.as_bytes())))
+}
 
-    #[inline(always)]
-    fn literal(&mut self, rest: &str) -> Option<()> {
-        self.json.as_bytes().get(self.at..)?.starts_with(rest.as_bytes()).then(|| self.at += rest.len())
-    }
-
-    #[inline(always)]
-    fn number(&mut self, start: usize) -> Option<Numeral> {
-        let bytes = self.json.as_bytes();
-        let (point, whole) = digits(bytes, start, 0);
-        if (1..=MAX_EXACT_DIGITS).contains(&(point - start)) && bytes.get(point).is_none_or(ends_number) {
-            self.at = point;
-            return Some(Numeral::Integer(whole as i64));
+/// Reads a short run of digits or a string with no escapes, if that is what is there and what is wanted.
+#[inline(always)]
+fn plain_value<'a>(json: &'a str, at: usize, slot: &mut Slot<'_, 'a>) -> Option<usize> {
+    let bytes = json.as_bytes();
+    match slot {
+        Slot::Number(slot) => {
+            let (end, whole) = digits(bytes, at, 0);
+            if !(1..=MAX_EXACT_DIGITS).contains(&(end - at)) || !matches!(bytes.get(end), Some(b',' | b'}')) {
+                return None;
+            }
+            slot.0 = Some(Numeral::Integer(whole as i64));
+            Some(end)
         }
-        let number;
-        (self.at, number) = other_number(self.json, start)?;
-        Some(number)
+        Slot::Text(slot) if bytes.get(at) == Some(&b'"') => {
+            let quote =
+                next_quote_or_backslash(bytes, at + 1).filter(|stop| bytes.get(*stop) == Some(&b'"'))?;
+            slot.borrow(text(json, at + 1, quote)?);
+            Some(quote + 1)
+        }
+        _ => None,
     }
+}
+
+/// The first byte from `at` that is not white space, and its position.
+#[inline(always)]
+fn token(bytes: &[u8], at: usize) -> Option<(u8, usize)> {
+    let byte = *bytes.get(at)?;
+    if byte > b' ' {
+        return Some((byte, at));
+    }
+    // The host sends none, but a test may.
+    let at = at + whitespace_len(bytes.get(at..)?);
+    Some((*bytes.get(at)?, at))
+}
+
+/// The position after the string whose opening quote is at `start`, and what it says.
+#[inline(always)]
+fn string(json: &str, start: usize) -> Option<(usize, Cow<'_, str>)> {
+    let (end, has_escapes) = string_end(json.as_bytes(), start)?;
+    Some((
+        end,
+        if has_escapes { unescape(json.get(start..end)?)? } else { text(json, start + 1, end - 1)?.into() },
+    ))
+}
+
+/// The position after the string whose opening quote is at `start`, and whether it has escapes.
+#[inline(always)]
+fn string_end(bytes: &[u8], start: usize) -> Option<(usize, bool)> {
+    let stop = next_quote_or_backslash(bytes, start + 1)?;
+    let has_escapes = bytes.get(stop) != Some(&b'"');
+    Some((1 + if has_escapes { escaped_end(bytes, stop)? } else { stop }, has_escapes))
+}
+
+/// The same as `get` with a range, which is not inlined.
+#[inline(always)]
+fn text(json: &str, start: usize, end: usize) -> Option<&str> {
+    Some(json.split_at_checked(end)?.0.split_at_checked(start)?.1)
 }
 
 /// Reads the digits at `at` onto the end of `number`, and says where they end.
@@ -189,11 +205,14 @@ fn unescape(quoted: &str) -> Option<Cow<'static, str>> {
     serde_json::from_str::<String>(quoted).ok().map(Cow::from)
 }
 
-/// A number that is not a short run of digits, and where it ends.
+/// Where the number at `start` ends, and its value.
 #[inline(never)]
-fn other_number(json: &str, start: usize) -> Option<(usize, Numeral)> {
+fn number(json: &str, start: usize) -> Option<(usize, Numeral)> {
     let bytes = json.as_bytes();
     let (point, whole) = digits(bytes, start, 0);
+    if (1..=MAX_EXACT_DIGITS).contains(&(point - start)) && bytes.get(point).is_none_or(ends_number) {
+        return Some((point, Numeral::Integer(whole as i64)));
+    }
     if point > start && bytes.get(point) == Some(&b'.') {
         let (end, scaled) = digits(bytes, point + 1, whole);
         if end > point + 1 && end - start <= MAX_EXACT_DIGITS && bytes.get(end).is_none_or(ends_number) {

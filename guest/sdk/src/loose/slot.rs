@@ -56,14 +56,37 @@ pub const fn key_of(field: &str) -> &[u8] {
     if let [b'r', b'#', key @ ..] = field.as_bytes() { key } else { field.as_bytes() }
 }
 
+/// Stands for an object that is ignored.
+pub(super) struct NoMembers;
+
+impl<'a> Members<'a> for NoMembers {
+    fn member(&mut self, _: &[u8]) -> Slot<'_, 'a> {
+        Slot::Ignored
+    }
+}
+
 impl<'a> Slot<'_, 'a> {
     #[inline(always)]
-    pub(super) fn set(self, scalar: Scalar<'a>) {
+    pub(super) fn set(&mut self, scalar: Scalar<'a>) {
         match (self, scalar) {
             (Self::Text(slot), Scalar::Text(text)) => slot.0 = text,
             (Self::Number(slot), Scalar::Number(numeral)) => slot.0 = Some(numeral),
             (Self::Container(slot), scalar) => slot.set(scalar),
             _ => {}
         }
+    }
+
+    /// An object begins, and the result takes its members.
+    #[inline(always)]
+    pub(super) fn enter(&mut self) -> Option<&mut dyn Members<'a>> {
+        let mut slot = match self {
+            Self::Struct(members) => return Some(*members),
+            Self::Container(container) => container.enter(),
+            _ => return None,
+        };
+        while let Slot::Container(container) = slot {
+            slot = container.enter();
+        }
+        if let Slot::Struct(members) = slot { Some(members) } else { None }
     }
 }
