@@ -3,25 +3,18 @@
 //! A call is measured a dozen times, and finding a series by its labels costs far more than adding to it.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::MutexGuard;
 
 use foldhash::fast::RandomState;
 use spantap_model::convention::{Attribute, Labels};
-use spantap_model::{Observation, Value};
+use spantap_model::{Observation, Shards, Value};
 
 use crate::recorder::Series;
 
 /// Clients choose the values, so a shard that has this many series starts afresh.
 const MAX_SERIES: usize = 2048;
 
-/// Each thread keeps to one shard.
-pub(crate) struct SeriesCache(Box<[Shard]>);
-
-/// Aligned so that no two share a cache line.
-#[derive(Default)]
-#[repr(align(128))]
-struct Shard(Mutex<Known>);
+pub(crate) struct SeriesCache(Shards<Known>);
 
 #[derive(Default)]
 pub(crate) struct Known {
@@ -35,14 +28,11 @@ pub(crate) struct Known {
 
 impl SeriesCache {
     pub(crate) fn new() -> Self {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        Self((0..2 * cores).map(|_| Shard::default()).collect())
+        Self(Shards::per_core(2))
     }
 
     pub(crate) fn of_this_thread(&self) -> MutexGuard<'_, Known> {
-        static THREADS: AtomicUsize = AtomicUsize::new(0);
-        thread_local!(static THREAD: usize = THREADS.fetch_add(1, Ordering::Relaxed));
-        let mut known = self.0[THREAD.with(|thread| thread % self.0.len())].lock();
+        let mut known = self.0.of_this_thread();
         if known.count >= MAX_SERIES {
             *known = Known::default();
         }
@@ -51,13 +41,7 @@ impl SeriesCache {
 
     /// Lets go of every series, which the SDK must keep for as long as it is held here.
     pub(crate) fn clear(&self) {
-        self.0.iter().for_each(|shard| *shard.lock() = Known::default());
-    }
-}
-
-impl Shard {
-    fn lock(&self) -> MutexGuard<'_, Known> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+        self.0.each().for_each(|mut shard| *shard = Known::default());
     }
 }
 

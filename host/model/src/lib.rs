@@ -8,6 +8,7 @@ pub mod convention;
 mod observation;
 mod outcome;
 mod prices;
+mod shards;
 mod trace;
 mod usage;
 mod value;
@@ -21,6 +22,8 @@ pub use observation::{
 };
 pub use outcome::{Failure, Fault, Gap, Outcome};
 pub use prices::{ModelPrice, PriceError, Prices};
+#[doc(hidden)]
+pub use shards::Shards;
 pub use trace::{SpanContext, SpanId, TraceId};
 pub use usage::{Placement, Usage};
 pub use value::{Attributes, Text, Value};
