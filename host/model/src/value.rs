@@ -73,7 +73,7 @@ impl Attributes {
     }
 
     /// Sets a value, in place of any with the same name.
-    #[inline]
+    #[inline(always)]
     pub fn set(&mut self, name: impl Into<Text>, value: impl Into<Value>) {
         let (name, value) = (name.into(), value.into());
         match self.0.iter_mut().find(|(known, _)| *known == name) {

@@ -1,8 +1,9 @@
 //! The limits of the sandbox.
 
 use spantap::{End, Fault, Gap, Outcome, Tap};
+use wit_component::StringEncoding;
 
-use crate::support::guest::reporting;
+use crate::support::guest::{FIRST_TEXT, reporting, storing, words};
 use crate::support::*;
 
 #[test]
@@ -24,6 +25,43 @@ fn each_limit_stops_a_guest_and_marks_the_record() {
             (&Outcome::Success, &[Gap::PluginFault, Gap::UsageMissing][..])
         );
     }
+}
+
+#[test]
+fn a_fact_that_breaks_the_canonical_abi_is_a_fault() {
+    let fact = |fields: &[u32]| reporting(1) + &words(4096, fields) + &storing(FIRST_TEXT, b"m\xff");
+    assert_eq!(chat(&guest::tap(&fact(&[1, 0, FIRST_TEXT, 1])), REPLY).response_model.as_deref(), Some("m"));
+    for (flaw, body) in [
+        ("not UTF-8", fact(&[1, 0, FIRST_TEXT, 2])),
+        ("a string out of bounds", fact(&[1, 0, u32::MAX, 2])),
+        ("no such fact", fact(&[17])),
+        ("no such name", fact(&[7, 0, 2])),
+        ("no such value", fact(&[6, 0, 0, 0, 0, 0, 5])),
+        ("no such placement", fact(&[7, 0, 0, 0, 0, 0, 0, 0, 3])),
+        ("no such reason", fact(&[12, 0, 0, 7])),
+        ("neither none nor some", fact(&[14, 0, 2])),
+        ("a misaligned list", words(64, &[4100, 1])),
+        (
+            "too much text",
+            "(drop (memory.grow (i32.const 64)))".to_owned() + &fact(&[1, 0, 1 << 20, 2 << 20]),
+        ),
+    ] {
+        assert_eq!(chat(&guest::tap(&body), REPLY).fault, Some(Fault::Output), "{flaw}");
+    }
+}
+
+#[test]
+fn a_guest_may_write_its_strings_in_utf_16() {
+    let wide = |text: &str| Vec::from_iter(text.encode_utf16().flat_map(u16::to_le_bytes));
+    let manifest = String::from_utf8(wide(guest::MANIFEST)).unwrap();
+    let body = reporting(1) + &words(4096, &[1, 0, FIRST_TEXT, 2]) + &storing(FIRST_TEXT, &wide("é語"));
+    // A string's length is in code units.
+    let [bytes, units] =
+        [manifest.len(), manifest.len() / 2].map(|len| format!("(i32.const 36) (i32.const {len})"));
+    let module = guest::module(&manifest, &body).replace(&bytes, &units);
+    let component = guest::encode_as(&module, &guest::contract(), StringEncoding::UTF16);
+    let record = chat(&Tap::new(&guest::config(component)).unwrap(), REPLY);
+    assert_eq!(record.response_model.as_deref(), Some("é語"));
 }
 
 #[test]

@@ -50,11 +50,15 @@ pub(crate) fn module(manifest: &str, body: &str) -> String {
 }
 
 pub(crate) fn encode(module: &str, wit: &str) -> Vec<u8> {
+    encode_as(module, wit, StringEncoding::UTF8)
+}
+
+pub(crate) fn encode_as(module: &str, wit: &str, strings: StringEncoding) -> Vec<u8> {
     let mut module = wat::parse_str(module).unwrap();
     let mut resolve = wit_parser::Resolve::new();
     let package = resolve.push_str("plugin.wit", wit).unwrap();
     let world = resolve.select_world(&[package], None).unwrap();
-    wit_component::embed_component_metadata(&mut module, &resolve, world, StringEncoding::UTF8).unwrap();
+    wit_component::embed_component_metadata(&mut module, &resolve, world, strings).unwrap();
     ComponentEncoder::default().module(&module).unwrap().encode().unwrap()
 }
 
@@ -80,7 +84,7 @@ pub(crate) fn storing(address: u32, bytes: &[u8]) -> String {
         .collect()
 }
 
-fn words(address: u32, words: &[u32]) -> String {
+pub(crate) fn words(address: u32, words: &[u32]) -> String {
     storing(address, &Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())))
 }
 

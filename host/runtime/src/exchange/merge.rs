@@ -1,9 +1,6 @@
 //! Merging a plugin's facts into an observation. Every fact is untrusted, and is bounded here.
 
-use spantap_model::{
-    Attributes, Choice, Fault, FinishReason, Gap, Observation, Placement, Sample, SampleKind, Text, Usage,
-    Value,
-};
+use spantap_model::{Attributes, Choice, Fault, Gap, Observation, Sample, SampleKind, Text, Usage, Value};
 use spantap_wire::Problem;
 
 use super::Side;
@@ -11,8 +8,7 @@ use super::batch::Batch;
 use super::content::ContentBuilder;
 use crate::attribution::Attributor;
 use crate::names::{is_free_label, is_free_metric, is_reserved, is_word};
-use crate::plugin::wit::{self, Fact};
-use crate::plugin::{Manifest, Plugin};
+use crate::plugin::{Fact, Facts, Manifest, Name, Plugin, Report, Scalar, wit};
 
 /// For models, ids and finish reasons, which become metric labels.
 pub(super) const MAX_LABEL_BYTES: usize = 256;
@@ -115,12 +111,12 @@ impl Record {
         self.observation.mark(gap);
     }
 
-    pub(super) fn merge(&mut self, report: &wit::Report, origin: Origin<'_>) {
+    pub(super) fn merge(&mut self, report: &Report, origin: Origin<'_>) {
         let Origin { plugin, .. } = origin;
         let mut refused = None;
-        for fact in &report.facts {
-            if self.merge_fact(fact, origin).is_none() {
-                refused.get_or_insert_with(|| describe(fact, &plugin.manifest));
+        for fact in &report.facts.list {
+            if self.merge_fact(fact, &report.facts, origin).is_none() {
+                refused.get_or_insert_with(|| describe(fact, &report.facts, &plugin.manifest));
             }
         }
         let samples = &mut self.observation.samples;
@@ -140,79 +136,117 @@ impl Record {
     }
 
     /// `None` if the fact is refused.
-    fn merge_fact(&mut self, fact: &Fact, Origin { plugin, batch, attributor }: Origin<'_>) -> Option<()> {
-        let (observation, manifest) = (&mut self.observation, &plugin.manifest);
-        match fact {
+    fn merge_fact(&mut self, fact: &Fact, facts: &Facts, origin: Origin<'_>) -> Option<()> {
+        let (observation, manifest, batch) = (&mut self.observation, &origin.plugin.manifest, origin.batch);
+        match *fact {
             Fact::RequestModel(model) => {
-                if !model.is_empty() && std::mem::take(&mut self.is_model_from_path) {
+                if !facts[model].is_empty() && std::mem::take(&mut self.is_model_from_path) {
                     observation.request_model = None;
                 }
-                keep_first(&mut observation.request_model, model);
+                keep_first(&mut observation.request_model, &facts[model]);
             }
-            Fact::ResponseModel(model) => keep_first(&mut observation.response_model, model),
-            Fact::ResponseId(id) => keep_first(&mut observation.response_id, id),
+            Fact::ResponseModel(model) => keep_first(&mut observation.response_model, &facts[model]),
+            Fact::ResponseId(id) => keep_first(&mut observation.response_id, &facts[id]),
             Fact::Operation(operation) => {
-                observation.operation = is_word(operation).then(|| operation.into())?
+                observation.operation = Some(&facts[operation]).filter(|word| is_word(word))?.into()
             }
-            Fact::SpanName(name) => observation.custom_name = Some(clip(name, MAX_LABEL_BYTES)),
+            Fact::SpanName(name) => observation.custom_name = Some(clip(&facts[name], MAX_LABEL_BYTES)),
             Fact::StreamRequested => observation.streaming = true,
-            Fact::Attribute(attribute) => {
-                let (name, mut value) = checked_attribute(attribute, manifest, MAX_TEXT_BYTES)?;
-                if let Value::Text(text) = &mut value {
-                    attributor.clean_reported(&name, text);
-                }
-                if !self.is_pinned(&name) {
-                    let attributes = &mut self.observation.attributes;
-                    let has_room =
-                        attributes.iter().len() < MAX_ATTRIBUTES || attributes.get(&name).is_some();
-                    has_room.then(|| attributes.set(name, value))?;
-                }
+            Fact::Attribute(name, value) => {
+                let value = match value {
+                    Scalar::Bool(value) => Value::Bool(value),
+                    Scalar::Int(value) => Value::Int(value),
+                    Scalar::Double(value) => checked_double(value)?,
+                    Scalar::Text(text) => Value::Text(clip(&facts[text], MAX_TEXT_BYTES)),
+                };
+                self.set_reported(resolve(name, facts, manifest)?, value, origin.attributor)?;
             }
-            Fact::Usage(usage) => {
-                self.has_counted_output |= set_usage(&mut observation.usage, usage, manifest)?
+            Fact::Usage(bucket, amount, placement) => {
+                let (bucket, amount) = (resolve(bucket, facts, manifest)?, checked_amount(amount)?);
+                let (usage, is_output) = (&mut observation.usage, bucket == "output_tokens");
+                let has_room = usage.iter().len() < MAX_BUCKETS || usage.get(&bucket).is_some();
+                has_room.then(|| usage.set(bucket, amount, placement))?;
+                self.has_counted_output |= is_output;
             }
             Fact::ResetUsage => observation.usage = Usage::default(),
-            Fact::BilledUsd(cost) => observation.billed_usd = Some(checked_amount(*cost)?),
+            Fact::BilledUsd(cost) => observation.billed_usd = Some(checked_amount(cost)?),
             // A whole body has no first token to time.
             Fact::Output => self.outputs = self.outputs.saturating_add(batch.ends_in_event().into()),
-            Fact::ToolCallSeen(choice) => self.calls_tools |= 1_u128.checked_shl(*choice)?,
-            Fact::Finish(finish) => set_choice(&mut observation.choices, finish)?,
+            Fact::ToolCallSeen(choice) => self.calls_tools |= 1_u128.checked_shl(choice)?,
+            Fact::Finish { choice, reason, raw, stop_sequence } => {
+                let choice = Choice {
+                    index: Some(choice).filter(|index| *index < MAX_CHOICES)?,
+                    finish_reason: reason,
+                    raw_finish_reason: Some(clip(&facts[raw], MAX_LABEL_BYTES)),
+                    stop_sequence: stop_sequence.map(|text| clip(&facts[text], MAX_LABEL_BYTES)),
+                };
+                let choices = &mut observation.choices;
+                match choices.binary_search_by_key(&choice.index, |known| known.index) {
+                    Ok(position) => choices[position] = choice,
+                    Err(position) => choices.insert(position, choice),
+                }
+            }
             Fact::End => self.has_terminal_event = true,
-            Fact::Failure(wit::Failure { code, message }) => {
+            Fact::Failure { code, message } => {
+                let [code, message] = [code, message].map(|text| Some(&facts[text?]));
                 let (known_code, known_message) = self.failure.get_or_insert_default();
-                *known_code = known_code
-                    .take()
-                    .or_else(|| code.as_deref().filter(|code| is_word(code)).map(Text::from));
-                let message =
-                    message.as_deref().filter(|message| self.content.is_some() && !message.is_empty());
+                *known_code = known_code.take().or_else(|| code.filter(|code| is_word(code)).map(Text::from));
+                let message = message.filter(|message| self.content.is_some() && !message.is_empty());
                 *known_message =
                     known_message.take().or_else(|| message.map(|message| clip(message, MAX_TEXT_BYTES)));
             }
-            Fact::Remember(memory) => {
-                self.memory = Some((memory.len() <= MAX_MEMORY_BYTES).then(|| memory.clone())?)
-            }
             Fact::Unreadable(position) => {
-                let is_of_request = batch.kind_at(*position as usize)?.is_of_request();
+                let is_of_request = batch.kind_at(position as usize)?.is_of_request();
                 self.note(if is_of_request { Side::Request } else { Side::Response }, Problem::Malformed);
             }
+            Fact::WithList(position) => match facts.with_lists.get(position)? {
+                wit::Fact::Remember(memory) if memory.len() <= MAX_MEMORY_BYTES => {
+                    self.memory = Some(memory.clone())
+                }
+                wit::Fact::Attribute(attribute) => {
+                    let (name, value) = checked_attribute(attribute, manifest, MAX_TEXT_BYTES)?;
+                    self.set_reported(name, value, origin.attributor)?;
+                }
+                _ => return None,
+            },
         }
         Some(())
+    }
+
+    /// `None` if there is no room for the attribute.
+    #[inline(always)]
+    fn set_reported(&mut self, name: Text, mut value: Value, attributor: &Attributor) -> Option<()> {
+        if self.is_pinned(&name) {
+            return Some(());
+        }
+        if let Value::Text(text) = &mut value {
+            attributor.clean_reported(&name, text);
+        }
+        let attributes = &mut self.observation.attributes;
+        let has_room = attributes.iter().len() < MAX_ATTRIBUTES || attributes.get(&name).is_some();
+        has_room.then(|| attributes.set(name, value))
     }
 }
 
 /// Names a fact without its value, which may come from the traffic.
 #[cold]
-fn describe(fact: &Fact, manifest: &Manifest) -> String {
-    let spell = |name: &wit::Name| match name {
-        wit::Name::Spelled(name) => name.into(),
-        listed => resolve(listed, manifest).unwrap_or_default(),
+fn describe(fact: &Fact, facts: &Facts, manifest: &Manifest) -> String {
+    let spell = |name| match name {
+        Name::Spelled(name) => facts[name].into(),
+        Name::Listed(position) => listed(position, manifest).unwrap_or_default(),
     };
-    match fact {
-        Fact::Attribute(attribute) => format!("the attribute `{}`", spell(&attribute.name)),
-        Fact::Usage(usage) => format!("the usage `{}`", spell(&usage.bucket)),
+    match *fact {
+        Fact::Attribute(name, _) => format!("the attribute `{}`", spell(name)),
+        Fact::Usage(bucket, ..) => format!("the usage `{}`", spell(bucket)),
         Fact::Operation(_) => "an operation".into(),
         Fact::BilledUsd(_) => "a cost".into(),
-        Fact::Remember(_) => "what it asked to remember".into(),
+        Fact::WithList(position) => match facts.with_lists.get(position) {
+            Some(wit::Fact::Attribute(attribute)) => match &attribute.name {
+                wit::Name::Spelled(name) => format!("the attribute `{name}`"),
+                wit::Name::Listed(position) => format!("the attribute `{}`", spell(Name::Listed(*position))),
+            },
+            _ => "what it asked to remember".into(),
+        },
         _ => "the index of a choice or a document".into(),
     }
 }
@@ -231,66 +265,46 @@ fn checked_amount(amount: f64) -> Option<f64> {
     (0.0..=MAX_AMOUNT).contains(&amount).then_some(amount)
 }
 
+fn checked_double(value: f64) -> Option<Value> {
+    value.is_finite().then_some(Value::Double(value))
+}
+
 #[inline(always)]
-fn resolve(name: &wit::Name, manifest: &Manifest) -> Option<Text> {
+fn resolve(name: Name, facts: &Facts, manifest: &Manifest) -> Option<Text> {
     match name {
-        wit::Name::Listed(position) => manifest.names.get(*position as usize).cloned(),
-        wit::Name::Spelled(name) => (is_word(name) && !is_reserved(name)).then(|| name.into()),
+        Name::Listed(position) => listed(position, manifest),
+        Name::Spelled(name) => spelled(&facts[name]),
     }
 }
 
 #[inline(always)]
+fn listed(position: u32, manifest: &Manifest) -> Option<Text> {
+    manifest.names.get(position as usize).cloned()
+}
+
+fn spelled(name: &str) -> Option<Text> {
+    (is_word(name) && !is_reserved(name)).then(|| name.into())
+}
+
 fn checked_attribute(
     attribute: &wit::Attribute,
     manifest: &Manifest,
     text_bytes: usize,
 ) -> Option<(Text, Value)> {
-    let name = resolve(&attribute.name, manifest)?;
+    let name = match &attribute.name {
+        wit::Name::Listed(position) => listed(*position, manifest)?,
+        wit::Name::Spelled(name) => spelled(name)?,
+    };
     let value = match &attribute.value {
         wit::Value::Boolean(value) => Value::Bool(*value),
         wit::Value::Integer(value) => Value::Int(*value),
-        wit::Value::Double(value) => Value::Double(Some(*value).filter(|value| value.is_finite())?),
+        wit::Value::Double(value) => checked_double(*value)?,
         wit::Value::Text(text) => Value::Text(clip(text, text_bytes)),
         wit::Value::Texts(texts) => {
             Value::Texts(texts.iter().take(MAX_LIST_ITEMS).map(|text| clip(text, MAX_LABEL_BYTES)).collect())
         }
     };
     Some((name, value))
-}
-
-/// Says whether the bucket is the output's total.
-fn set_usage(usage: &mut Usage, reported: &wit::Usage, manifest: &Manifest) -> Option<bool> {
-    let (bucket, amount) = (resolve(&reported.bucket, manifest)?, checked_amount(reported.amount)?);
-    let placement = match reported.placement {
-        wit::Placement::Inside => Placement::Inside,
-        wit::Placement::OutsideInput => Placement::OutsideInput,
-        wit::Placement::OutsideOutput => Placement::OutsideOutput,
-    };
-    let (has_room, is_output) =
-        (usage.iter().len() < MAX_BUCKETS || usage.get(&bucket).is_some(), bucket == "output_tokens");
-    has_room.then(|| usage.set(bucket, amount, placement)).map(|()| is_output)
-}
-
-fn set_choice(choices: &mut Vec<Choice>, finish: &wit::Finish) -> Option<()> {
-    let choice = Choice {
-        index: Some(finish.choice).filter(|index| *index < MAX_CHOICES)?,
-        finish_reason: match finish.reason {
-            wit::FinishReason::Stop => FinishReason::Stop,
-            wit::FinishReason::Length => FinishReason::Length,
-            wit::FinishReason::ToolCall => FinishReason::ToolCall,
-            wit::FinishReason::ContentFilter => FinishReason::ContentFilter,
-            wit::FinishReason::Compaction => FinishReason::Compaction,
-            wit::FinishReason::Error => FinishReason::Error,
-            wit::FinishReason::Other => FinishReason::Other,
-        },
-        raw_finish_reason: Some(clip(&finish.raw, MAX_LABEL_BYTES)),
-        stop_sequence: finish.stop_sequence.as_deref().map(|text| clip(text, MAX_LABEL_BYTES)),
-    };
-    match choices.binary_search_by_key(&choice.index, |known| known.index) {
-        Ok(position) => choices[position] = choice,
-        Err(position) => choices.insert(position, choice),
-    }
-    Some(())
 }
 
 fn checked_sample(sample: &wit::Sample, plugin: &Plugin) -> Option<Sample> {

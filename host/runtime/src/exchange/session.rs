@@ -78,7 +78,7 @@ impl Session {
 
     pub(super) fn finish(&mut self, loaded: &Loaded) {
         self.flush(loaded);
-        // A call that was refused or cut short shows little of what the plugin can read.
+        // A call that was refused, or never answered, shows little of what the plugin can read.
         let call = &self.record.observation;
         if let Some(kind) = self.kind.filter(|_| call.fault.is_none() && call.was_accepted()) {
             loaded.plugin(self.matched).0.bench.clear(kind);

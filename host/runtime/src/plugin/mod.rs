@@ -11,6 +11,7 @@ mod load;
 mod logging;
 mod manifest;
 mod pool;
+mod report;
 mod sandbox;
 mod vocabulary;
 mod wasi;
@@ -27,6 +28,7 @@ pub use info::{ApiInfo, PluginInfo};
 pub(crate) use load::load_all;
 pub(crate) use manifest::{Api, Manifest, Routing};
 use pool::Pool;
+pub(crate) use report::{Fact, Facts, Name, Report, Scalar};
 use sandbox::{Instance, Template};
 use vocabulary::Vocabulary;
 
@@ -69,7 +71,7 @@ impl Plugin {
         documents: &[wit::Document<'_>],
         bytes: usize,
         kind: Option<CallKind>,
-    ) -> Result<wit::Report, Fault> {
+    ) -> Result<Report, Fault> {
         let call = || {
             let mut instance = self.pool.take().map_or_else(|| self.template.instantiate(), Ok)?;
             let report = instance.read(&self.template, context, documents, bytes)?;

@@ -3,11 +3,12 @@
 use std::sync::Arc;
 
 use spantap_model::Fault;
+use wasmtime::component::TypedFunc;
 use wasmtime::{Engine, Store, Trap};
 
 use super::host::Host;
 use super::logging::{Log, printable};
-use super::{PluginError, wit};
+use super::{PluginError, Report, wit};
 use crate::config::Limits;
 use crate::hint;
 
@@ -78,13 +79,17 @@ impl Template {
         store.set_hostcall_fuel(OUTPUT_BYTES);
         let started = store.set_fuel(START_FUEL).and_then(|()| {
             let exports = self.compiled.instantiate(&mut store)?;
-            Ok(exports.spantap_plugin_mapper().call_configure(&mut store, &self.settings)?.map(|()| exports))
+            let mapper = exports.spantap_plugin_mapper();
+            let read = mapper.func_read().func().typed(&store)?;
+            Ok(mapper.call_configure(&mut store, &self.settings)?.map(|()| (exports, read)))
         });
         let started = end_call(&mut store, started)?;
         let initial_bytes = store.data().memory_bytes;
-        Ok(started.map(|exports| Instance(Box::new(Running { store, exports, initial_bytes }))))
+        Ok(started.map(|(exports, read)| Instance(Box::new(Running { store, exports, read, initial_bytes }))))
     }
 }
+
+type Read<'a> = TypedFunc<(wit::Context<'a>, &'a [wit::Document<'a>]), (Report,)>;
 
 /// Boxed, since it moves in and out of the pool for every call.
 pub(super) struct Instance(Box<Running>);
@@ -92,6 +97,7 @@ pub(super) struct Instance(Box<Running>);
 struct Running {
     store: Store<Host>,
     exports: wit::Plugin,
+    read: Read<'static>,
     initial_bytes: usize,
 }
 
@@ -102,14 +108,14 @@ impl Instance {
         context: wit::Context<'_>,
         documents: &[wit::Document<'_>],
         bytes: usize,
-    ) -> Result<wit::Report, Failure> {
-        let Running { store, exports, .. } = &mut *self.0;
+    ) -> Result<Report, Failure> {
+        let (read, store): (Read<'_>, _) = (self.0.read, &mut self.0.store);
         let Limits { fuel, fuel_per_byte, .. } = template.limits;
         store.set_hostcall_fuel(OUTPUT_BYTES + OUTPUT_PER_BYTE * bytes);
         let report = store
             .set_fuel(fuel.saturating_add(u64::from(fuel_per_byte) * bytes as u64))
-            .and_then(|()| exports.spantap_plugin_mapper().call_read(&mut *store, context, documents));
-        end_call(store, report)
+            .and_then(|()| read.call(&mut *store, (context, documents)));
+        end_call(store, report).map(|(report,)| report)
     }
 
     pub(super) fn has_grown(&self) -> bool {
