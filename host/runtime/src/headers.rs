@@ -7,7 +7,7 @@ pub trait Headers {
 
     /// The first value of a header. `name` is in lower case.
     fn get(&self, name: &str) -> Option<&[u8]> {
-        self.each().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, value)| value)
+        self.each().find(|(known, _)| is_same_name(known, name)).map(|(_, value)| value)
     }
 }
 
@@ -32,6 +32,12 @@ macro_rules! headers_in_pairs {
 }
 
 headers_in_pairs!([] [(N, V)], [] Vec<(N, V)>, [const LEN: usize] [(N, V); LEN]);
+
+/// Most names come in lower case, and an exact comparison is several times as quick.
+#[inline(always)]
+pub(crate) fn is_same_name(a: &str, b: &str) -> bool {
+    a.len() == b.len() && (a == b || a.eq_ignore_ascii_case(b))
+}
 
 pub(crate) fn text<'a>(headers: &'a (impl Headers + ?Sized), name: &str) -> Option<&'a str> {
     str::from_utf8(headers.get(name)?).ok().map(str::trim)

@@ -17,6 +17,8 @@ pub struct Route {
     has_parameters: bool,
     /// The text at the very end, which rules out most paths at once.
     ending: String,
+    /// No shorter path can match.
+    least_bytes: usize,
 }
 
 #[derive(Debug, Clone)]
@@ -32,9 +34,11 @@ impl TryFrom<String> for Route {
         let parse = || {
             let (method, path) = route.trim().split_once(" /")?;
             let path = format!("/{path}").trim_end_matches('/').to_owned();
+            let segments: Vec<_> = from_the_end(&path).map(Segment::parse).collect::<Option<_>>()?;
             Some(Self {
                 method: method.trim().to_ascii_uppercase(),
-                segments: from_the_end(&path).map(Segment::parse).collect::<Option<_>>()?,
+                least_bytes: segments.iter().map(Segment::least_bytes).sum(),
+                segments,
                 has_parameters: path.contains('{'),
                 ending: path.rsplit(['/', '}']).next()?.to_owned(),
                 path,
@@ -63,6 +67,7 @@ impl Route {
     pub(crate) fn matches(&self, method: &str, path: &str) -> bool {
         // One byte is compared without a call.
         self.ending.as_bytes().last().is_none_or(|last| path.as_bytes().last() == Some(last))
+            && path.len() >= self.least_bytes
             && path.ends_with(&self.ending)
             && self.method.eq_ignore_ascii_case(method)
             && (path.ends_with(&self.path) || self.matches_segments(path))
@@ -103,6 +108,13 @@ impl Segment {
                 Some(Self::Parameter { before: before.into(), name: name.into(), after: after.into() })
             }
             _ => None,
+        }
+    }
+
+    fn least_bytes(&self) -> usize {
+        match self {
+            Self::Literal(literal) => literal.len(),
+            Self::Parameter { before, after, .. } => before.len() + 1 + after.len(),
         }
     }
 

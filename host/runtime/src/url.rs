@@ -1,7 +1,7 @@
 //! The parts of a URL. Its user and password are dropped here.
 
 use memchr::{memchr, memchr2, memrchr};
-use spantap_model::{Server, Text};
+use spantap_model::Server;
 
 /// The longest name that DNS allows.
 const MAX_HOST_BYTES: usize = 253;
@@ -31,9 +31,10 @@ pub(crate) fn server(scheme: &str, authority: &str) -> Option<Server> {
         Some(colon) => (&host[..colon], host[colon + 1..].parse().ok()?),
         None => (host, if scheme.eq_ignore_ascii_case("http") { 80 } else { 443 }),
     };
-    let mut address = Text::from(host.trim_matches(['[', ']', '.']));
-    address.make_ascii_lowercase();
-    (1..=MAX_HOST_BYTES).contains(&address.len()).then_some(Server { address, port })
+    let host =
+        Some(host.trim_matches(['[', ']', '.'])).filter(|host| (1..=MAX_HOST_BYTES).contains(&host.len()))?;
+    let has_capitals = host.bytes().any(|byte| byte.is_ascii_uppercase());
+    Some(Server { address: if has_capitals { host.to_ascii_lowercase().into() } else { host.into() }, port })
 }
 
 #[cfg(test)]

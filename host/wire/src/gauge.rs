@@ -1,10 +1,12 @@
 //! Measuring how much of a body is text, as opposed to media in base64, for estimates of tokens.
 
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
+
 /// The first [`PROBE`] bytes of each stretch this long speak for all of it.
 const STRETCH: u64 = 512;
 const PROBE: u64 = 64;
 /// A probe with this many of both `\` and `u` is mostly `\uXXXX`, at twice the size of its UTF-8.
-const DENSE_ESCAPES: u8 = 7;
+const DENSE_ESCAPES: u32 = 7;
 
 #[derive(Debug, Default)]
 pub(crate) struct TextGauge {
@@ -15,18 +17,23 @@ pub(crate) struct TextGauge {
 
 #[derive(Debug, Default)]
 struct Probe {
-    /// Of the bytes that base64 does not use.
-    others: u8,
-    backslashes: u8,
-    us: u8,
+    /// Whether it has bytes that base64 does not use.
+    has_others: bool,
+    backslashes: u32,
+    us: u32,
 }
 
 impl TextGauge {
-    pub(crate) fn feed(&mut self, mut bytes: &[u8]) {
+    pub(crate) fn feed(&mut self, bytes: &[u8]) {
+        dispatch!(Level::new(), simd => self.read(simd, bytes));
+    }
+
+    #[inline(always)]
+    fn read(&mut self, simd: impl Simd, mut bytes: &[u8]) {
         while !bytes.is_empty() {
             let offset = self.bytes % STRETCH;
             let (piece, rest) = bytes.split_at(bytes.len().min((STRETCH - offset) as usize));
-            self.probe.read(&piece[..piece.len().min(PROBE.saturating_sub(offset) as usize)]);
+            self.probe.read(simd, &piece[..piece.len().min(PROBE.saturating_sub(offset) as usize)]);
             self.bytes += piece.len() as u64;
             if self.bytes.is_multiple_of(STRETCH) {
                 self.discounted_bytes += std::mem::take(&mut self.probe).discount();
@@ -41,30 +48,30 @@ impl TextGauge {
 }
 
 impl Probe {
-    fn read(&mut self, bytes: &[u8]) {
-        // A whole probe is counted apart, since a known length makes a loop of a few vector steps.
-        match bytes.first_chunk::<{ PROBE as usize }>() {
-            Some(whole) => self.count(whole),
-            None => self.count(bytes),
-        }
-    }
-
     #[inline(always)]
-    fn count(&mut self, bytes: &[u8]) {
-        for &byte in bytes {
-            // As signed bytes, spaces, quotes and all that is not ASCII are below base64's lowest digit.
-            self.others += u8::from(byte.cast_signed() < b'+'.cast_signed());
-            self.backslashes += u8::from(byte == b'\\');
-            self.us += u8::from(byte == b'u');
-        }
+    fn read(&mut self, simd: impl Simd, bytes: &[u8]) {
+        let block = match bytes.first_chunk() {
+            Some(whole) => u8x64::load_array_ref(simd, whole),
+            None if bytes.is_empty() => return,
+            None => {
+                // The padding counts as nothing.
+                let mut padded = [b'A'; PROBE as usize];
+                padded[..bytes.len()].copy_from_slice(bytes);
+                u8x64::load_array(simd, padded)
+            }
+        };
+        // Spaces and quotes are below base64's lowest digit.
+        self.has_others |= (block.simd_lt(b'+') | block.simd_ge(0x80)).any_true();
+        self.backslashes += block.simd_eq(b'\\').to_bitmask().count_ones();
+        self.us += block.simd_eq(b'u').to_bitmask().count_ones();
     }
 
     /// How many bytes of the stretch do not count.
     fn discount(&self) -> u64 {
-        match self.others {
+        match self.has_others {
             _ if self.backslashes.min(self.us) >= DENSE_ESCAPES => STRETCH / 2,
-            0 => STRETCH,
-            _ => 0,
+            false => STRETCH,
+            true => 0,
         }
     }
 }

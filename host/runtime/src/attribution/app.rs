@@ -15,7 +15,8 @@ pub(super) fn key_in_header(value: &str) -> Option<&str> {
 }
 
 pub(super) fn key_in_query(query: &str) -> Option<&str> {
-    query
+    Some(query)
+        .filter(|query| !query.is_empty())?
         .split('&')
         .find_map(|pair| pair.strip_prefix("key=").or(pair.strip_prefix("api-key=")))
         .filter(|key| !key.is_empty())

@@ -11,6 +11,7 @@ use spantap_model::{Text, Value};
 use crate::Headers;
 use crate::config::{Config, Origin};
 use crate::exchange::{Record, Side, clip};
+use crate::headers::is_same_name;
 use crate::names::intern;
 use crate::redact::Redactor;
 pub(crate) use paths::{PathReader, PathRules};
@@ -78,7 +79,7 @@ impl HeaderTable {
     fn find<'a>(&self, headers: &'a (impl Headers + ?Sized), found: &mut SmallVec<[(usize, &'a str); 4]>) {
         for (name, value) in headers.each() {
             for (known, role) in self.by_length.get(name.len()).map_or(&[][..], Vec::as_slice) {
-                if known.eq_ignore_ascii_case(name)
+                if is_same_name(known, name)
                     && let Ok(value) = str::from_utf8(value.trim_ascii())
                     && !value.is_empty()
                 {

@@ -5,7 +5,7 @@ use fearless_simd::{prelude::*, u8x32};
 use super::is_whitespace;
 use super::skip::{InContainer, InString, skip_whitespace};
 
-const WINDOW: usize = 32;
+pub(super) const WINDOW: usize = 32;
 
 /// A short token and the bytes after it, which can be copied together without a call.
 #[derive(Clone, Copy)]
@@ -20,10 +20,17 @@ impl<'a> Token<'a> {
     pub(super) fn key(self) -> &'a [u8] {
         &self.window[1..self.len - 2]
     }
+
+    /// How many of its window's first bytes are those of `other`.
+    #[inline(always)]
+    pub(super) fn shared_len(self, simd: impl Simd, other: &[u8; WINDOW]) -> usize {
+        let same = u8x32::load_array_ref(simd, self.window).simd_eq(u8x32::load_array_ref(simd, other));
+        same.to_bitmask().trailing_ones() as usize
+    }
 }
 
 pub(super) struct Input<'a, S> {
-    simd: S,
+    pub(super) simd: S,
     /// The whole chunk, from whose end a last, partial block is loaded.
     chunk: &'a [u8],
     rest: &'a [u8],

@@ -2,8 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use fearless_simd::Simd;
 use serde::Deserialize;
 
+use super::input::{Token, WINDOW};
 use crate::Limits;
 
 /// Enough of a media string for its URL, or for the type at the start of a data URL.
@@ -71,7 +73,21 @@ pub(super) struct Node {
     other_members: Option<NodeId>,
 }
 
-type Member = (Box<[u8]>, Option<NodeId>);
+#[derive(Debug)]
+struct Member {
+    name: Box<[u8]>,
+    /// As much as fits of the name with its opening quote, to compare with a [`Token`] in one step.
+    window: [u8; WINDOW],
+    node: Option<NodeId>,
+}
+
+impl Member {
+    fn new(name: &[u8], node: Option<NodeId>) -> Self {
+        let mut window = [b'"'; WINDOW];
+        window[1..].iter_mut().zip(name).for_each(|(place, byte)| *place = *byte);
+        Self { name: name.into(), window, node }
+    }
+}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(super) enum Treatment {
@@ -83,27 +99,33 @@ pub(super) enum Treatment {
 impl Node {
     #[inline(always)]
     pub(super) fn member(&self, key: &[u8]) -> Option<NodeId> {
-        let candidates = self.members.get(key.len()).map_or(&[][..], Vec::as_slice);
-        candidates.iter().find(|(name, _)| is_same(name, key)).map_or(self.other_members, |(_, node)| *node)
+        self.find(key.len(), |member| *member.name == *key)
+    }
+
+    /// The same as [`Self::member`], for a short key that is still in its chunk.
+    #[inline(always)]
+    pub(super) fn plain_member(&self, simd: impl Simd, key: Token<'_>) -> Option<NodeId> {
+        let len = key.key().len();
+        self.find(
+            len,
+            #[inline(always)]
+            |member| key.shared_len(simd, &member.window) > len,
+        )
+    }
+
+    #[inline(always)]
+    fn find(&self, len: usize, is_it: impl Fn(&Member) -> bool) -> Option<NodeId> {
+        // A plain loop, since the closures of an iterator may not be inlined into the SIMD code.
+        for member in self.members.get(len).map_or(&[][..], Vec::as_slice) {
+            if is_it(member) {
+                return member.node;
+            }
+        }
+        self.other_members
     }
 
     pub(super) fn has_members(&self) -> bool {
         !self.members.is_empty() || self.other_members.is_some()
-    }
-}
-
-/// Compares keys of one length. Most are short enough for two overlapping loads, which beat a call.
-#[inline(always)]
-fn is_same(a: &[u8], b: &[u8]) -> bool {
-    #[inline(always)]
-    fn ends_match<const N: usize>(a: &[u8], b: &[u8]) -> bool {
-        a.first_chunk::<N>() == b.first_chunk() && a.last_chunk::<N>() == b.last_chunk()
-    }
-    match b.len() {
-        4..8 => ends_match::<4>(a, b),
-        8..16 => ends_match::<8>(a, b),
-        16..32 => ends_match::<16>(a, b),
-        _ => a == b,
     }
 }
 
@@ -158,7 +180,7 @@ impl Projection {
             let node = self.add(member, below);
             if node.is_some() || rest.is_some() {
                 members.resize_with(members.len().max(name.len() + 1), Vec::new);
-                members[name.len()].push((name.as_bytes().into(), node));
+                members[name.len()].push(Member::new(name.as_bytes(), node));
             }
         }
 

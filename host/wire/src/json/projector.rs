@@ -145,7 +145,7 @@ impl Projector {
     ) -> Step {
         let object = projection.node(object.node);
         while let Some(key) = input.take_plain_key() {
-            let node = object.member(key.key());
+            let node = object.plain_member(input.simd, key);
             if !self.plain_value(projection, input, key, node) {
                 if node.is_some() {
                     self.output.begin_member(key.key());
