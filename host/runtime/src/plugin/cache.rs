@@ -47,15 +47,14 @@ impl<'a> DiskCache<'a> {
         let (code, checksum) = entry.split_last_chunk()?;
         (crc32fast::hash(code).to_le_bytes() == *checksum).then_some(())?;
         // SAFETY: only this user, or root, can have written the file that was opened, and its checksum
-        // shows it to be what `put` got from `serialize`.
+        // shows it to be the compiled code that `put` was given.
         unsafe { Component::deserialize(self.engine, code) }.ok()
     }
 
-    pub(super) fn put(&self, hash: Sha256, component: &Component) -> io::Result<()> {
-        let code = component.serialize().map_err(io::Error::other)?;
+    pub(super) fn put(&self, hash: Sha256, code: &[u8]) -> io::Result<()> {
         let mut file = NamedTempFile::new_in(self.dir)?;
-        file.write_all(&code)?;
-        file.write_all(&crc32fast::hash(&code).to_le_bytes())?;
+        file.write_all(code)?;
+        file.write_all(&crc32fast::hash(code).to_le_bytes())?;
         file.persist(self.path(hash))?;
         self.trim()
     }

@@ -20,8 +20,7 @@ pub(crate) struct Compiler {
 
 impl Compiler {
     pub(crate) fn new() -> Result<Self, PluginError> {
-        let engine = sandbox::engine().map_err(|error| PluginError::Engine(format!("{error:#}")))?;
-        Ok(Self { engine, compiled: Mutex::default(), has_compiled: AtomicBool::default() })
+        Ok(Self { engine: engine()?, compiled: Mutex::default(), has_compiled: AtomicBool::default() })
     }
 
     /// A cache that cannot be used only makes the start slower.
@@ -42,13 +41,15 @@ impl Compiler {
         let component = match known.or_else(|| cache?.get(hash)) {
             Some(component) => component,
             None => {
-                let component =
-                    Component::from_binary(&self.engine, bytes).map_err(|error| refusal(bytes, &error))?;
+                // An engine keeps its compiler's buffers, megabytes for each thread, for as long as it lives.
+                let code = engine()?.precompile_component(bytes).map_err(|error| refusal(bytes, &error))?;
                 self.has_compiled.store(true, Ordering::Relaxed);
-                if let Some(Err(error)) = cache.map(|cache| cache.put(hash, &component)) {
+                if let Some(Err(error)) = cache.map(|cache| cache.put(hash, &code)) {
                     tracing::debug!("cannot add to the compile cache: {error}");
                 }
-                component
+                #[allow(unsafe_code)]
+                // SAFETY: wasmtime has just made this code, with the same settings.
+                unsafe { Component::deserialize(&self.engine, code) }.map_err(engine_error)?
             }
         };
         self.lock().insert(hash, component.clone());
@@ -73,6 +74,14 @@ impl Compiler {
     fn lock(&self) -> MutexGuard<'_, HashMap<Sha256, Component>> {
         self.compiled.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+fn engine() -> Result<Engine, PluginError> {
+    sandbox::engine().map_err(engine_error)
+}
+
+fn engine_error(error: wasmtime::Error) -> PluginError {
+    PluginError::Engine(format!("{error:#}"))
 }
 
 fn refusal(bytes: &[u8], error: &wasmtime::Error) -> PluginError {
