@@ -134,3 +134,14 @@ fn an_unknown_content_coding_leaves_usage_unknown_and_is_no_failure() {
         (&Outcome::Success, &[Gap::ResponseUndecodable, Gap::UsageMissing][..])
     );
 }
+
+#[test]
+fn a_response_that_decompresses_past_the_limit_has_an_unknown_outcome() {
+    let bomb = zstd::encode_all(format!(r#"{{"id":"{}"#, " ".repeat(40 << 20)).as_bytes(), 1).unwrap();
+    let mut exchange = tap_with_request();
+    exchange.response_head(200, &[("content-encoding", "zstd")]);
+    exchange.response_chunk(&bomb);
+    let record = exchange.finish(End::Complete);
+    assert_eq!((&record.outcome, record.has(Gap::ResponseTooLarge)), (&Outcome::Unknown, true));
+    assert_eq!(record.choices, []);
+}

@@ -81,6 +81,8 @@ impl Record {
             _ if status.is_none() => "no_response".into(),
             (_, End::Unknown) => return Outcome::Success,
             (_, End::Reset) => "upstream_reset".into(),
+            // Reading may have stopped anywhere, so nothing shows how the call ended.
+            _ if self.observation.has(Gap::ResponseTooLarge) => return Outcome::Unknown,
             _ if self.is_blind(progress) || matches!(status, Some(202 | 204)) => return Outcome::Success,
             _ => "incomplete_response".into(),
         };
@@ -93,13 +95,16 @@ impl Record {
         progress.is_opaque
             || has(Gap::PluginFault)
             || has(Gap::ResponseUndecodable)
-            || has(Gap::ResponseTooLarge)
             || (has(Gap::ResponseMalformed) && progress.events == 0)
     }
 
     fn settle_choices(&mut self) {
         let requested = self.requested_choices();
-        let is_cut_off = self.observation.is_inference() && self.observation.outcome != Outcome::Success;
+        let is_cut_off = match self.observation.outcome {
+            Outcome::Success => false,
+            Outcome::Unknown if self.observation.has(Gap::ResponseTooLarge) => false,
+            _ => self.observation.is_inference(),
+        };
         let choices = &mut self.observation.choices;
         for choice in choices.iter_mut() {
             if choice.finish_reason == FinishReason::Stop && (self.calls_tools >> choice.index) & 1 == 1 {
