@@ -13,6 +13,7 @@ use spantap::layer::ResponseBody;
 use tokio::time::{Sleep, sleep};
 
 use crate::clients::Client;
+use crate::gather::Gathered;
 use crate::tape::Taped;
 
 const RECHECK: Duration = Duration::from_millis(5);
@@ -20,7 +21,7 @@ const RECHECK: Duration = Duration::from_millis(5);
 /// When a body fails, hyper throws away what it has not written yet, and that may be the provider's
 /// last words on why. So this holds an error back until hyper has let go of every chunk.
 pub(crate) struct Body {
-    inner: Either<Taped<ResponseBody<Incoming>>, Full<Bytes>>,
+    inner: Either<Gathered<Taped<ResponseBody<Incoming>>>, Full<Bytes>>,
     /// Each chunk has a clone.
     unwritten: Arc<()>,
     failure: Option<(Error, Pin<Box<Sleep>>)>,
@@ -36,7 +37,8 @@ pub(crate) struct Chunk {
 
 impl Body {
     pub(crate) fn of_upstream(body: Taped<ResponseBody<Incoming>>, lease: Arc<Client>) -> Self {
-        Self { inner: Either::Left(body), unwritten: Arc::default(), failure: None, _lease: Some(lease) }
+        let inner = Either::Left(Gathered::new(body));
+        Self { inner, unwritten: Arc::default(), failure: None, _lease: Some(lease) }
     }
 
     pub(crate) fn own(text: String) -> Self {

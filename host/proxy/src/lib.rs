@@ -8,6 +8,7 @@ mod body;
 mod clients;
 mod ext_proc;
 mod forward;
+mod gather;
 mod hop;
 mod tape;
 mod tunnel;
