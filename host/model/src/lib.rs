@@ -11,6 +11,7 @@ mod observation;
 mod outcome;
 mod prices;
 mod secret;
+mod shards;
 mod trace;
 mod usage;
 mod value;
@@ -25,6 +26,8 @@ pub use observation::{
 pub use outcome::{Failure, Fault, Gap, Outcome};
 pub use prices::{ModelPrice, PriceError, Prices};
 pub use secret::{Secret, UnsetSecret};
+#[doc(hidden)]
+pub use shards::Shards;
 pub use trace::{SpanContext, SpanId, TraceId};
 pub use usage::{Placement, Usage};
 pub use value::{Attributes, Text, Value};

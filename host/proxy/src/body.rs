@@ -11,6 +11,7 @@ use http_body_util::{Either, Full};
 use tokio::time::{Sleep, sleep};
 
 use crate::clients::{Client, Received};
+use crate::gather::Gathered;
 use crate::tape::Taped;
 
 const RECHECK: Duration = Duration::from_millis(5);
@@ -18,7 +19,7 @@ const RECHECK: Duration = Duration::from_millis(5);
 /// When a body fails, hyper throws away what it has not written yet, and that may be the provider's
 /// last words on why. So this holds an error back until hyper has let go of every chunk.
 pub(crate) struct Body {
-    inner: Either<Taped<Received>, Full<Bytes>>,
+    inner: Either<Gathered<Taped<Received>>, Full<Bytes>>,
     /// Each chunk has a clone.
     unwritten: Arc<()>,
     failure: Option<(Error, Pin<Box<Sleep>>)>,
@@ -34,7 +35,8 @@ pub(crate) struct Chunk {
 
 impl Body {
     pub(crate) fn of_upstream(body: Taped<Received>, lease: Arc<Client>) -> Self {
-        Self { inner: Either::Left(body), unwritten: Arc::default(), failure: None, _lease: Some(lease) }
+        let inner = Either::Left(Gathered::new(body));
+        Self { inner, unwritten: Arc::default(), failure: None, _lease: Some(lease) }
     }
 
     pub(crate) fn own(text: String) -> Self {
