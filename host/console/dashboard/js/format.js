@@ -13,7 +13,7 @@ const numbers = (options) => new Intl.NumberFormat("en-US", options).format;
 
 const USD = /** @type {const} */ ({ style: "currency", currency: "USD" });
 const cents = numbers(USD);
-const fractions = numbers({ ...USD, maximumFractionDigits: 4 });
+const fractions = numbers({ ...USD, minimumFractionDigits: 4 });
 const specks = numbers({ ...USD, maximumSignificantDigits: 2 });
 const short = numbers({ notation: "compact", maximumSignificantDigits: 3 });
 const tenths = numbers({ style: "percent", maximumFractionDigits: 1 });
@@ -27,7 +27,7 @@ export const percent = ifKnown((share) => (share > 0 && share < 0.001 ? "<0.1%" 
 
 /** However small a cost is, it is not rounded to nothing. */
 export const money = ifKnown((usd) => {
-  if (usd === 0 || usd >= 1) return cents(usd);
+  if (usd >= 1 || usd === Math.round(usd * 100) / 100) return cents(usd);
   return usd >= 0.001 ? fractions(usd) : specks(usd);
 });
 

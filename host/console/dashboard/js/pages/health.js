@@ -4,6 +4,7 @@
 /** @import { View } from "../ui/shell.js" */
 import { get } from "../api.js";
 import { count, money, percent } from "../format.js";
+import { param } from "../route.js";
 import { badge, blank, card, columns, muted, name, tiles, time } from "../ui/cards.js";
 import { GAPS } from "../ui/cost.js";
 import { GROUPINGS, groupName } from "../ui/groups.js";
@@ -13,26 +14,27 @@ import { groups, summary } from "../usage.js";
 /** @returns {View} */
 export const health = () => ({
   title: "Tap health",
-  about: "What the taps could not measure, price or deliver. None of it is counted as $0.",
+  about: "What the taps could not measure, price or deliver.",
   isFiltered: true,
   body,
 });
 
 async function body() {
-  /** @type {(title: string, by: string, none: string, gap?: keyof typeof GAPS) => Promise<HTMLElement>} */
-  const list = async (title, by, none, gap) => {
+  /** @type {(title: string, by: string, gap?: keyof typeof GAPS) => Promise<HTMLElement>} */
+  const list = async (title, by, gap) => {
     const filter = gap && { gap };
     const { rows } = await groups(by, { ...filter, sort: "requests" });
-    const shares = rows.filter((row) => gap || row.key !== null);
-    return card(title, shares.length ? countTable(by, shares, filter) : blank(none));
+    const isFilteredOut = gap && (param("gap") ?? gap) !== gap;
+    const shares = isFilteredOut ? [] : rows.filter((row) => gap || row.key !== null);
+    return card(title, shares.length ? countTable(by, shares, filter) : blank("None in these requests."));
   };
   const [sum, { taps }, unpriced, estimated, missing, faults] = await Promise.all([
     summary(),
     /** @type {Promise<{ taps: Tap[] }>} */ (get("v1/taps")),
-    list("Unpriced models", "model", "No call lacks a price.", "unpriced"),
-    list("Estimated usage", "model", "No usage is estimated.", "estimated"),
-    list("Missing usage", "model", "No usage is missing.", "missing"),
-    list("Plugin faults", "fault", "No plugin has failed."),
+    list("Unpriced models", "model", "unpriced"),
+    list("Estimated usage", "model", "estimated"),
+    list("Missing usage", "model", "missing"),
+    list("Plugin faults", "fault"),
   ]);
   const guess = sum.estimated_cost_usd > 0 ? ` It comes to ~${money(sum.estimated_cost_usd)}.` : "";
   return [

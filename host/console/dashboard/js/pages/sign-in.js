@@ -21,7 +21,9 @@ export function showSignIn(problem) {
     storeKey(key.value.trim(), stays.checked);
     refresh();
   };
-  const fields = [field("API key", key), field("Stay signed in on this browser", stays)];
+  // A password manager files the key under this.
+  const account = h("input", { hidden: true, autocomplete: "username", value: "spantap" });
+  const fields = [account, field("API key", key), field("Stay signed in on this browser", stays)];
   const box = h(
     "section",
     { class: "card" },
@@ -32,10 +34,10 @@ export function showSignIn(problem) {
   const help = h(
     "p",
     {},
-    "The console prints an admin key when it first starts. To make another:",
+    "The first start prints an admin key. To make another:",
     h("code", {}, "spantap key create --data DIR --admin"),
   );
   document.title = "Sign in · spantap";
-  fill(document.body, h("main", { class: "sign-in" }, brand(), box, help));
+  fill(document.body, h("main", { class: "sign-in" }, brand, box, help));
   key.focus();
 }

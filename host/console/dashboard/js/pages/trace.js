@@ -49,8 +49,8 @@ export const traceOfRequest = (id) =>
 function body({ trace_id, spans, timeline, scores }, id) {
   const details = h("aside", { class: "card inspector", "aria-label": "Span" });
   const tree = waterfall(spans, (span) => {
-    if (details.isConnected) note({ span: span.span_id });
     fill(details, inspector(span));
+    if (details.isConnected) note({ span: span.span_id });
   });
   const asked =
     spans.find((it) => it.span_id === param("span")) ??

@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import { captured, duration, plural } from "../format.js";
 import { badge, blank, muted, name } from "../ui/cards.js";
 import { button } from "../ui/controls.js";
+import { exactly } from "./totals.js";
 
 /**
  * @param {Turn[]} turns
@@ -23,7 +24,7 @@ export function conversation(turns, start, reveal) {
       turn.ok === false && badge("failed", "bad"),
       turn.kind === "assistant" && turn.lane && muted(name(turn.lane)),
       muted(
-        `+${duration(Math.max(0, Date.parse(turn.ts) - start))}`,
+        `+${duration(Math.round(exactly(turn.ts) - start))}`,
         turn.tokens_out ? ` · ${plural(turn.tokens_out, "token")}` : "",
       ),
       button("Show span", () => reveal(turn.span_id), { kind: "quiet" }),

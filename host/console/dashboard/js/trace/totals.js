@@ -4,10 +4,10 @@
 
 /**
  * In milliseconds. `Date` drops the microseconds, which short spans need.
- * @param {Span} span
+ * @param {string} time
  */
-export function startOf({ start_time }) {
-  const [, whole, fraction = "0"] = /^(.*?)(\.\d+)?Z$/.exec(start_time) ?? [];
+export function exactly(time) {
+  const [, whole, fraction = "0"] = /^(.*?)(\.\d+)?Z$/.exec(time) ?? [];
   return Date.parse(`${whole}Z`) + Number(fraction) * 1000;
 }
 
@@ -16,9 +16,12 @@ export function startOf({ start_time }) {
  * @param {Span[]} spans
  */
 export function extent(spans) {
-  const start = spans.reduce((least, span) => Math.min(least, startOf(span)), Number.POSITIVE_INFINITY);
+  const start = spans.reduce(
+    (least, span) => Math.min(least, exactly(span.start_time)),
+    Number.POSITIVE_INFINITY,
+  );
   const length = spans.reduce(
-    (most, span) => Math.max(most, startOf(span) - start + (span.latency_ms ?? 0)),
+    (most, span) => Math.max(most, exactly(span.start_time) - start + (span.latency_ms ?? 0)),
     0,
   );
   return { start, length: spans.some((span) => span.latency_ms !== null) ? length : null };

@@ -5,7 +5,7 @@ import { h } from "../dom.js";
 import { duration } from "../format.js";
 import { name } from "../ui/cards.js";
 import { icon } from "../ui/icons.js";
-import { extent, startOf } from "./totals.js";
+import { exactly, extent } from "./totals.js";
 
 /** Deeper spans are indented no further, which leaves room for their names. */
 const MAX_INDENT = 8;
@@ -109,7 +109,7 @@ function rowOf(span, hasChildren, start, length) {
   const isError = span.status === "error";
   const bar = h("span", {
     class: `bar ${span.kind}`,
-    "--from": (startOf(span) - start) / length,
+    "--from": (exactly(span.start_time) - start) / length,
     "--share": (span.latency_ms ?? 0) / length,
     "--waiting": span.latency_ms ? (span.first_token_ms ?? 0) / span.latency_ms : 0,
   });

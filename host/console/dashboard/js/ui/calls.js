@@ -7,6 +7,7 @@ import { count, duration } from "../format.js";
 import { link } from "../route.js";
 import { badge, card, name, time } from "./cards.js";
 import { callCost } from "./cost.js";
+import { groupName } from "./groups.js";
 import { table } from "./table.js";
 
 /** @param {Call} call */
@@ -21,14 +22,15 @@ const traceLink = (call) => link("traces", { id: call.trace_id, span: call.span_
 /** @type {Column<Call>[]} */
 const COLUMNS = [
   { title: "Time", cell: (call) => h("a", { href: traceLink(call) }, time(call.start_time)) },
-  { title: "Status", cell: (call) => [status(call), call.fault && badge("fault", "warn")] },
   { title: "Model", cell: (call) => name(call.model) },
-  { title: "App", cell: (call) => name(call.app) },
-  { title: "End user", cell: ({ user }) => name(user, user && link("users", { id: user })) },
+  { title: "Cost", kind: "number", cell: callCost },
+  { title: "Status", cell: (call) => [status(call), call.fault && badge("fault", "warn")] },
   { title: "Input", kind: "number", cell: (call) => count(call.input_tokens) },
   { title: "Output", kind: "number", cell: (call) => count(call.output_tokens) },
   { title: "Latency", kind: "number", cell: (call) => duration(call.latency_ms) },
-  { title: "Cost", kind: "number", cell: callCost },
+  { title: "App", cell: (call) => name(call.app) },
+  { title: "End user", cell: ({ user }) => (user ? groupName("user", user) : name(null)) },
+  { title: "Agent", cell: (call) => name(call.agent) },
   { title: "Request id", cell: (call) => h("code", {}, name(call.request_id, traceLink(call))) },
 ];
 

@@ -19,14 +19,9 @@ export const GAP_NAMES = /** @type {(keyof typeof GAPS)[]} */ (Object.keys(GAPS)
  * @param {Spend} spend
  */
 export function leftOut({ estimated_cost_usd, unpriced, estimated, missing }) {
-  const guess =
-    estimated_cost_usd > 0 ? `~${money(estimated_cost_usd)} estimated` : `${count(estimated)} estimated`;
-  const parts = [
-    estimated && guess,
-    unpriced && `${count(unpriced)} unpriced`,
-    missing && `${count(missing)} missing`,
-  ];
-  return parts.filter(Boolean).join(", ");
+  const guess = estimated_cost_usd > 0 && `~${money(estimated_cost_usd)} estimated`;
+  const unknown = unpriced + missing + (guess ? 0 : estimated);
+  return [guess, unknown && `${count(unknown)} unknown`].filter(Boolean).join(" and ");
 }
 
 /** @param {Spend} spend */

@@ -42,7 +42,7 @@ export function summaryTiles(sum) {
 export function gapNotice(totals) {
   const inexact = GAP_NAMES.reduce((sum, gap) => sum + totals[gap], 0);
   const parts = [
-    inexact && `${plural(inexact, "request")} with no exact cost`,
+    inexact && `${plural(inexact, "request")} with no exact cost (≥ marks a total that leaves some out)`,
     totals.faults && plural(totals.faults, "plugin fault"),
   ].filter(Boolean);
   if (!parts.length) return null;

@@ -19,7 +19,7 @@ const LISTED = /** @type {const} */ ({
 });
 const TYPED = Object.entries(FILTERS).filter(([name]) => !(name in LISTED));
 
-/** @type {{ workspace: string, choices: Promise<Catalog | null> } | null} */
+/** @type {{ whose: string, choices: Promise<Catalog | null> } | null} */
 let cached = null;
 addEventListener("refresh", () => {
   cached = null;
@@ -27,9 +27,10 @@ addEventListener("refresh", () => {
 
 /** It reads all of a workspace's calls, so it is asked for only once. The filters work without it. */
 export function catalog() {
-  if (cached?.workspace !== caller.workspace) {
+  const whose = `${caller.keyId} ${caller.workspace}`;
+  if (cached?.whose !== whose) {
     const choices = /** @type {Promise<Catalog>} */ (get("v1/telemetry/catalog")).catch(() => null);
-    cached = { workspace: caller.workspace, choices };
+    cached = { whose, choices };
   }
   return cached.choices;
 }
@@ -98,8 +99,10 @@ function filterMenu(name, list) {
   const attributes = { id: `filter-${name}`, "aria-label": FILTERS[name], class: value && "set" };
   const menu = select(attributes, first, value, (chosen) => go(here({ [name]: chosen })));
   catalog().then((choices) => {
-    const others = choices?.[list].filter((it) => it !== value) ?? [];
-    for (const other of others) menu.add(new Option(other, other));
+    // In the catalogue's order, or the arrow keys could never get past the second.
+    const listed = choices?.[list] ?? [];
+    if (listed.includes(value)) menu.remove(1);
+    for (const it of listed) menu.add(new Option(it, it, false, it === value));
   });
   return menu;
 }

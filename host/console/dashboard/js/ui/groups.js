@@ -29,7 +29,7 @@ const PAGES = /** @type {Record<string, string>} */ ({
 export function groupName(by, key, filter) {
   if (key === null) return muted("(none)");
   const page = PAGES[by];
-  return name(key, page ? link(page, { id: key }) : link("requests", { ...filter, [by]: key }));
+  return name(key, page ? link(page, { id: key, [by]: null }) : link("requests", { ...filter, [by]: key }));
 }
 
 /** @param {Share} share */
@@ -44,6 +44,7 @@ export function groupTable(by, shares, sort) {
   /** @type {Column<Share>[]} */
   const columns = [
     { title: GROUPINGS[by] ?? by, cell: (it) => groupName(by, it.key) },
+    { title: "Cost", kind: "number", sort: "cost", cell: totalCost },
     { title: "Requests", kind: "number", sort: "requests", cell: (it) => count(it.requests) },
     {
       title: "Errors",
@@ -55,7 +56,6 @@ export function groupTable(by, shares, sort) {
     { title: "Output", kind: "number", cell: (it) => compact(it.output_tokens) },
     { title: "Tokens", kind: "number", sort: "tokens", cell: (it) => compact(it.total_tokens) },
     { title: "Mean latency", kind: "number", cell: (it) => duration(it.mean_latency_ms) },
-    { title: "Cost", kind: "number", sort: "cost", cell: totalCost },
     { title: "Last seen", kind: "number", sort: "recent", cell: (it) => muted(time(it.last_seen)) },
   ];
   return table(columns, shares, sort);

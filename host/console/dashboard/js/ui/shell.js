@@ -44,7 +44,8 @@ const frame = h("div", { class: "frame" }, skip, sidebar, main);
 /** The workspace and path that the body is of. */
 let shown = "";
 
-export const brand = () => h("span", { class: "brand" }, h("img", { src: "icon.svg", alt: "" }), "spantap");
+/** There is only one, since each new `img` would fetch the icon again. */
+export const brand = h("span", { class: "brand" }, h("img", { src: "icon.svg", alt: "" }), "spantap");
 
 /**
  * Shows all but the body. If only parameters have changed, the old body stays until the new one comes.
@@ -99,7 +100,7 @@ function sidebarOf(pages, active) {
     refresh();
   };
   return [
-    h("div", { class: "top" }, brand(), toggle),
+    h("div", { class: "top" }, brand, toggle),
     workspaceSwitch(active),
     search(),
     menu(pages, active),

@@ -73,7 +73,9 @@ function firstRequest() {
       h("bdi", {}, caller.workspace),
       " has no traffic yet. If you started ",
       code("spantap serve --console"),
-      ", go straight to step 3: its calls are in the workspace default, unless they name another.",
+      ", go straight to step 3. Its calls are in the workspace ",
+      h("b", {}, "default"),
+      ", unless its config names another.",
     ),
     h(
       "ol",
