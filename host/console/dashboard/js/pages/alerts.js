@@ -47,13 +47,13 @@ function condition({ metric, score, threshold }) {
 /** @type {Column<Rule>[]} */
 const RULE_COLUMNS = [
   { title: "Condition", cell: condition },
-  { title: "Window", cell: (rule) => duration(rule.window_seconds * 1000) },
-  { title: "Scope", cell: (rule) => (rule.id < 0 ? "Whole gateway" : "This workspace") },
   {
     title: "State",
     cell: ({ breached_since: since }) =>
       since ? [badge("in breach", "bad"), muted(` since ${minute(since)}`)] : badge("quiet", "good"),
   },
+  { title: "Window", cell: (rule) => duration(rule.window_seconds * 1000) },
+  { title: "Scope", cell: (rule) => (rule.id < 0 ? "Whole gateway" : "This workspace") },
   {
     title: "Actions",
     kind: "buttons",

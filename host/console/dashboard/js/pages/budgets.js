@@ -39,6 +39,7 @@ function state(budget) {
 const COLUMNS = [
   { title: "Applies to", cell: (it) => SUBJECTS[it.subject] },
   { title: "Name", cell: (it) => (it.name ? groupName(it.subject, it.name) : name(caller.workspace)) },
+  { title: "State", cell: (it) => badge(...state(it)) },
   { title: "Period", cell: (it) => PERIODS[it.period] },
   { title: "Spent", kind: "number", cell: (it) => money(it.spent_usd) },
   { title: "Limit", kind: "number", cell: (it) => money(it.limit_usd) },
@@ -47,7 +48,6 @@ const COLUMNS = [
     cell: (it) => h("span", { class: "gauge" }, meter(used(it), state(it)[1]), percent(used(it))),
   },
   { title: "Hard stop", cell: (it) => (it.hard_stop ? "On" : muted("Off")) },
-  { title: "State", cell: (it) => badge(...state(it)) },
   { title: "Actions", kind: "buttons", cell: rowActions },
 ];
 

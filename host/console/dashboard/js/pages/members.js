@@ -25,39 +25,40 @@ import { askBudget } from "./budgets.js";
  * @property {string} title
  * @property {string} about
  * @property {string} howToName
- * @property {string} [firstSort]
+ * @property {boolean} [isBrief] Whether each lasts a short while. Its calls then say more than a chart.
  * @property {(id: string) => Promise<Child>} extra A card that only this kind has.
  * @property {(id: string) => Child} [actions]
  */
 
 /** @param {Kind} kind */
-function pagesOf({ by, page, title, about, howToName, firstSort, extra, actions }) {
+function pagesOf({ by, page, title, about, howToName, isBrief, extra, actions }) {
   const ifUnnamed = () => message(`No ${title.toLowerCase()} in these requests`, howToName);
   /** @param {string} id */
   const body = async (id) => {
     const own = { [by]: id };
     const [sum, points, calls, models, more] = await Promise.all([
       summary(own),
-      series(own),
+      isBrief ? null : series(own),
       recent({ ...own, limit: 20 }),
       groups("model", { ...own, limit: 5 }),
       extra(id),
     ]);
     if (!sum.requests) return noCalls();
+    const log = recentCard(calls.rows, own);
     return [
       summaryTiles(sum),
-      seriesCard(points.rows),
+      points ? seriesCard(points.rows) : log,
       columns(
         ranking("Top models", "model", models.rows, own),
         more,
         card("Prompt and completion tokens", tokenSplit(sum)),
       ),
-      recentCard(calls.rows, own),
+      points && log,
     ];
   };
   return {
     /** @type {() => View} */
-    view: () => ({ title, about, ...grouped(by, { firstSort, ifUnnamed }) }),
+    view: () => ({ title, about, ...grouped(by, { firstSort: isBrief ? "recent" : "cost", ifUnnamed }) }),
     /** @type {(id: string) => View} */
     detail: (id) => ({
       title: id,
@@ -91,7 +92,7 @@ export const sessions = pagesOf({
   title: "Sessions",
   about: "Conversations that span several requests.",
   howToName: "Send the header X-Session-Id, or set session.id on your spans.",
-  firstSort: "recent",
+  isBrief: true,
   extra: (session) => top("Top end users", "user", { session }),
 });
 

@@ -4,14 +4,14 @@
 /** @import { View } from "../ui/shell.js" */
 import { ApiError, get, hasStatus } from "../api.js";
 import { fill, h } from "../dom.js";
-import { compact, count, decimal, duration, instant, money, plural } from "../format.js";
+import { compact, count, decimal, duration, instant, plural } from "../format.js";
 import { note, param } from "../route.js";
 import { conversation } from "../trace/conversation.js";
 import { inspector } from "../trace/inspector.js";
 import { extent, totals } from "../trace/totals.js";
 import { waterfall } from "../trace/waterfall.js";
 import { card, muted, name, tiles } from "../ui/cards.js";
-import { callCost, leftOut } from "../ui/cost.js";
+import { callCost, costTile } from "../ui/cost.js";
 import { tokenSplit } from "../ui/figures.js";
 import { table } from "../ui/table.js";
 
@@ -63,11 +63,10 @@ function body({ trace_id, spans, timeline, scores }, id) {
   const counted = spans.filter((span) => span.counted);
   const sum = totals(counted);
   const { start, length } = extent(spans);
-  const rest = leftOut(sum);
   return [
     tiles([
       ["Duration", duration(length), instant(start)],
-      ["Cost", money(sum.cost_usd), rest ? `plus ${rest}` : plural(counted.length, "model call")],
+      costTile(sum, plural(counted.length, "model call")),
       [
         "Tokens",
         compact(sum.total_tokens),

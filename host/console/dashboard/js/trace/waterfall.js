@@ -58,6 +58,8 @@ export function waterfall(spans, onchoose) {
       row.tabIndex = row === item.row ? 0 : -1;
     }
     onchoose(item.span);
+    // The first choice is made before the tree is on the page.
+    requestAnimationFrame(() => bringIntoView(item.row));
   }
 
   /** @type {(item: Item, event: KeyboardEvent) => void} */
@@ -132,5 +134,17 @@ function rowOf(span, hasChildren, start, length) {
     ),
     h("span", { class: "took" }, duration(span.latency_ms)),
     h("span", { class: "track" }, bar),
+  );
+}
+
+/**
+ * Scrolls only the tree. `scrollIntoView` would move the page too.
+ * @param {HTMLElement} row
+ */
+function bringIntoView({ parentElement: tree, offsetTop, offsetHeight }) {
+  if (!tree) return;
+  tree.scrollTop = Math.min(
+    offsetTop,
+    Math.max(tree.scrollTop, offsetTop + offsetHeight - tree.clientHeight),
   );
 }

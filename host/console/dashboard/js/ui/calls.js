@@ -30,7 +30,7 @@ const COLUMNS = [
   { title: "Latency", kind: "number", cell: (call) => duration(call.latency_ms) },
   { title: "App", cell: (call) => name(call.app) },
   { title: "End user", cell: ({ user }) => (user ? groupName("user", user) : name(null)) },
-  { title: "Agent", cell: (call) => name(call.agent) },
+  { title: "Agent", kind: "spare", cell: (call) => name(call.agent) },
   { title: "Request id", cell: (call) => h("code", {}, name(call.request_id, traceLink(call))) },
 ];
 

@@ -1,6 +1,7 @@
 // Costs, with what is unknown about them. An estimate is always marked, and never added in silently.
 
 /** @import { Call, Spend } from "../types.js" */
+/** @import { Tile } from "./cards.js" */
 import { h } from "../dom.js";
 import { count, DASH, money } from "../format.js";
 import { badge, muted } from "./cards.js";
@@ -18,10 +19,21 @@ export const GAP_NAMES = /** @type {(keyof typeof GAPS)[]} */ (Object.keys(GAPS)
  * What a total's cost leaves out.
  * @param {Spend} spend
  */
-export function leftOut({ estimated_cost_usd, unpriced, estimated, missing }) {
+function leftOut({ estimated_cost_usd, unpriced, estimated, missing }) {
   const guess = estimated_cost_usd > 0 && `~${money(estimated_cost_usd)} estimated`;
   const unknown = unpriced + missing + (guess ? 0 : estimated);
   return [guess, unknown && `${count(unknown)} unknown`].filter(Boolean).join(" and ");
+}
+
+/**
+ * @param {Spend} spend
+ * @param {string} ifWhole The remark if nothing is left out.
+ * @returns {Tile}
+ */
+export function costTile(spend, ifWhole) {
+  const rest = leftOut(spend);
+  if (spend.cost_usd !== null) return ["Cost", money(spend.cost_usd), rest ? `plus ${rest}` : ifWhole];
+  return ["Cost", DASH, spend.estimated_cost_usd > 0 ? rest : "no call has a known cost"];
 }
 
 /** @param {Spend} spend */

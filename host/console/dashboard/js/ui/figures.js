@@ -5,16 +5,15 @@ import { h } from "../dom.js";
 import { compact, count, duration, money, percent, plural } from "../format.js";
 import { link } from "../route.js";
 import { blank, tiles } from "./cards.js";
-import { GAP_NAMES, leftOut } from "./cost.js";
+import { costTile, GAP_NAMES } from "./cost.js";
 import { icon } from "./icons.js";
 
 /** @param {Summary} sum */
 export function summaryTiles(sum) {
-  const rest = leftOut(sum);
   return [
     tiles([
       ["Requests", count(sum.requests), `${duration(sum.mean_latency_ms)} mean latency`],
-      ["Cost", money(sum.cost_usd), rest ? `plus ${rest}` : "no call is left out"],
+      costTile(sum, "no call is left out"),
       [
         "Tokens",
         compact(sum.total_tokens),

@@ -30,7 +30,7 @@ const METRICS = {
     title: "Cost",
     layers: [
       ["Cost", "first", (it) => it.cost_usd],
-      ["Estimated", "guessed", (it) => it.estimated_cost_usd],
+      ["Estimated", "guessed", (it) => it.estimated_cost_usd || (it.estimated ? null : 0)],
     ],
   },
   errors: { title: "Errors", layers: [ERRORS] },

@@ -59,12 +59,12 @@ export function show(view, pages) {
   shown = place;
   if (isFirst) fill(document.body, frame);
   document.title = `${view.title} · spantap`;
+  sidebar.classList.remove("open");
   fill(sidebar, sidebarOf(pages, view.parent?.[1] ?? current().page));
   fill(heading, headingOf(view));
   body.ariaBusy = "true";
   if (!isNew) return;
   for (const dialog of document.querySelectorAll("dialog")) dialog.close();
-  sidebar.classList.remove("open");
   fill(body, skeleton());
   if (!isFirst && document.activeElement?.id !== "workspace") main.focus();
   scrollTo(0, 0);

@@ -18,7 +18,7 @@ const EXPORT_ROWS = 10_000;
  * @typedef {object} Column
  * @property {string} title
  * @property {(row: Row) => Child} cell
- * @property {"number" | "prose" | "buttons"} [kind]
+ * @property {"number" | "prose" | "buttons" | "spare"} [kind] A spare one is shown only on a wide screen.
  * @property {string} [sort] The API's name for the order that puts its greatest first.
  */
 
