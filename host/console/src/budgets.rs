@@ -129,9 +129,10 @@ pub(crate) async fn forget(app: &App, workspace: String, user: String) -> Result
     app.control.empty_log().await
 }
 
-/// A workspace's budgets, with what has been spent of each up to now.
-pub(crate) async fn of_workspace(app: &App, scope: &Scope) -> Result<Vec<Budget>> {
+/// A workspace's budgets, or those of one subject, with what has been spent of each up to now.
+pub(crate) async fn of_workspace(app: &App, scope: &Scope, only: Option<Subject>) -> Result<Vec<Budget>> {
     let mut budgets = stored(app, scope).await?;
+    budgets.retain(|budget| only.is_none_or(|subject| budget.limit.subject == subject));
     add_spend(app, scope, &mut budgets).await?;
     Ok(budgets)
 }
@@ -200,10 +201,12 @@ async fn stops(app: &App, operator: Operator) -> Result<Vec<Stop>> {
 pub(crate) async fn keep_stops(app: App, operator: Operator) {
     let interval = Duration::from_secs(app.settings.console.budget_interval_seconds.get().into());
     loop {
+        // Taken first, since midnight may pass while spend is summed.
+        let midnight = Time::now().floor(DAY).0 + DAY;
         let wait = match stops(&app, operator).await {
             Ok(stops) => {
                 app.stops.send_replace(Some(stops));
-                interval.min(Duration::from_micros((DAY - Time::now().0 % DAY).unsigned_abs()))
+                interval.min(Duration::from_micros((midnight - Time::now().0).try_into().unwrap_or(0)))
             }
             Err(error) => {
                 tracing::warn!("cannot recompute spend, so the last stops stand: {error}");

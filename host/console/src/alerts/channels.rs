@@ -85,7 +85,7 @@ impl Channel {
                 Self::Webhook(client, uri) => {
                     let request =
                         Request::post(uri).header(CONTENT_TYPE, "application/json").body(for_slack(text))?;
-                    let status = client.request(request).await?.status();
+                    let status = client.request(request).await.map_err(|error| root_cause(&error))?.status();
                     status.is_success().then_some(()).ok_or_else(|| format!("it answered {status}").into())
                 }
                 Self::Email(transport, message) => {
@@ -97,6 +97,11 @@ impl Channel {
         };
         tokio::time::timeout(TIMEOUT, send).await?
     }
+}
+
+/// The client's own words are only `client error (Connect)`.
+fn root_cause(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), root_cause)
 }
 
 /// A message in which a name from traffic can be no link, mention or markup.

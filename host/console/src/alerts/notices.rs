@@ -45,6 +45,8 @@ pub(super) fn add(
 ) -> Result<()> {
     let now = Time::now().0;
     transaction.execute("DELETE FROM notice WHERE at_us < ?", [now - KEPT_FOR])?;
+    // Those of a channel that is no longer in the config.
+    transaction.execute("DELETE FROM outbox WHERE notice NOT IN (SELECT id FROM notice)", [])?;
     transaction
         .execute("INSERT INTO notice VALUES (NULL, ?, ?, ?, ?)", params![workspace, is_breach, text, now])?;
     let id = transaction.last_insert_rowid();

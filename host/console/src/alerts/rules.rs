@@ -14,8 +14,6 @@ use crate::{App, usage};
 pub(crate) const MOST_PER_WORKSPACE: i64 = 100;
 /// An error type is new if it was not seen for this long before the window.
 const MEMORY: i64 = 30 * DAY;
-/// So that a flood of error types is no flood of notices.
-const MOST_NEW_TYPES: usize = 5;
 
 words! {
     /// A score is in breach below its threshold, and the others above theirs. A new error type has none.
@@ -199,7 +197,7 @@ impl Rule {
             (name.clone(), format!("Alert: {}, calls fail with a new error type, \"{name}\"", self.place()))
         };
         let recovery = format!("Recovered: {}, no error type is new {}", self.place(), self.window());
-        Ok(Finding { breaches: types.into_iter().take(MOST_NEW_TYPES).map(breach).collect(), recovery })
+        Ok(Finding { breaches: types.into_iter().map(breach).collect(), recovery })
     }
 
     fn place(&self) -> String {

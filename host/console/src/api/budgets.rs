@@ -47,7 +47,7 @@ struct Budgets {
 /// The workspace's budgets, with what has been spent of each.
 #[utoipa::path(get, path = "/v1/budgets", tag = "budgets", responses((status = 200, body = Budgets)))]
 async fn list_budgets(scope: Scope, State(app): State<App>) -> Answer<Budgets> {
-    Ok(Json(Budgets { budgets: budgets::of_workspace(&app, &scope).await? }))
+    Ok(Json(Budgets { budgets: budgets::of_workspace(&app, &scope, None).await? }))
 }
 
 #[derive(Serialize, ToSchema)]
@@ -122,10 +122,7 @@ async fn project_budget(Project(scope): Project, State(app): State<App>) -> Answ
         if it.limit.limit_usd > 0.0 { 100.0 * it.spent_usd / it.limit.limit_usd } else { 100.0 }
     };
     let stops = |budget: &Budget| budget.exceeded && budget.limit.hard_stop;
-    let all = budgets::of_workspace(&app, &scope)
-        .await?
-        .into_iter()
-        .filter(|it| it.limit.subject == Subject::Workspace);
+    let all = budgets::of_workspace(&app, &scope, Some(Subject::Workspace)).await?.into_iter();
     let budget = all.max_by(|a, b| stops(a).cmp(&stops(b)).then(percent(a).total_cmp(&percent(b))));
     let (status, current_spend_usd) = match &budget {
         None => {
