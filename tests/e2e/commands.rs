@@ -74,7 +74,7 @@ fn input_that_cannot_be_used_is_refused_with_its_cause() {
 
 #[test]
 fn the_demo_shows_spans_and_metrics() {
-    let ran = run(&mut spantap(&["demo"]), "");
+    let ran = run(&mut spantap(&["demo", "--no-console"]), "");
     for expected in [
         "18221 in (18200 cached), 38 out",
         "span \"embeddings ",

@@ -58,8 +58,8 @@ enum Command {
     /// Write, build, test and inspect provider mappings
     #[command(subcommand)]
     Plugin(plugin::Command),
-    /// Send sample traffic through the proxy, and show its spans and metrics
-    Demo,
+    /// Send sample traffic through the proxy, and then fill a dashboard with a week of it
+    Demo(demo::Options),
 }
 
 #[derive(Args, Clone)]
@@ -107,7 +107,7 @@ fn main() -> ExitCode {
         Command::Check(options) => check::run(&options).map(|()| ExitCode::SUCCESS),
         Command::Schema => io::stdout().write_all(SCHEMA).map(|()| ExitCode::SUCCESS).map_err(Into::into),
         Command::Plugin(command) => plugin::run(command),
-        Command::Demo => demo::run().map(|()| ExitCode::SUCCESS),
+        Command::Demo(options) => demo::run(&options).map(|()| ExitCode::SUCCESS),
     };
     result.unwrap_or_else(|error| {
         // A reader such as `head` has had all that it wants.

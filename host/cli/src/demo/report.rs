@@ -47,6 +47,15 @@ pub(super) fn next_steps(out: &mut impl Write) -> Result<()> {
     writeln!(out, "  ANTHROPIC_BASE_URL=http://127.0.0.1:4747/anthropic")
 }
 
+pub(super) fn filling(out: &mut impl Write) -> Result<()> {
+    writeln!(out, "\nFilling a console with a week of made-up calls, through the same plugins...")
+}
+
+pub(super) fn link(out: &mut impl Write, calls: usize, link: &str) -> Result<()> {
+    writeln!(out, "The dashboard has {calls} sample calls. This link signs you in:\n\n  {link}\n")?;
+    writeln!(out, "Ctrl-C stops it and deletes them. For your own, run `spantap serve --console --data DIR`.")
+}
+
 fn rounded(number: f64) -> f64 {
     (number * 1e8).round() / 1e8
 }

@@ -16,12 +16,12 @@ pub(super) struct Reply {
 }
 
 impl Reply {
-    fn json(status: u16, body: &Value) -> Self {
+    pub(super) fn json(status: u16, body: &Value) -> Self {
         Self { status, content_type: "application/json", chunks: vec![body.to_string()] }
     }
 
     /// Server-sent events, each named by its `type` if it has one.
-    fn events(events: impl IntoIterator<Item = Value>) -> Self {
+    pub(super) fn events(events: impl IntoIterator<Item = Value>) -> Self {
         let frame = |event: Value| match event["type"].as_str() {
             Some(name) => format!("event: {name}\ndata: {event}\n\n"),
             None => format!("data: {event}\n\n"),
