@@ -7,7 +7,8 @@ use super::setup::{NEWEST, OLDEST, ONLY_OPENAI, Setup};
 use super::{CHAT_PATH, assert_has, span_of};
 use crate::support::collector::Collector;
 use crate::support::console::*;
-use crate::support::{REQUEST, net};
+use crate::support::process::{Server, run, spantap};
+use crate::support::{REQUEST, config_file, net, wait_for};
 
 fn setup(upstream: &Upstream, toml: &str) -> Setup {
     Setup::of("module.yaml").openai(upstream.address).toml(&format!("{ONLY_OPENAI}\n{toml}"))
@@ -53,6 +54,46 @@ fn one_user_is_stopped_while_another_goes_on() {
         assert_has(span_of(&spans, "header"), &json!({"spantap.incomplete": ["request_cut"]}));
         assert_has(span_of(&spans, "other"), &json!({"error.type": null, "user.id": "alice"}));
     }
+}
+
+#[test]
+#[ignore = "needs Envoy: run tests/run"]
+fn a_real_console_stops_the_user_who_has_spent_a_budget() {
+    let (folder, config) = (tempfile::tempdir().unwrap(), config_file("console.budget_interval_seconds = 1"));
+    let data = folder.path().to_str().unwrap();
+    let key = |role| run(&mut spantap(&["key", "create", role, "--data", data]), "").stdout.trim().to_owned();
+    let (admin, gateway) = (key("--admin"), key("--gateway"));
+    let console =
+        Server::start_as("console", &["--data", data, "--config", config.path().to_str().unwrap()], &[]);
+    let set_budget = |user: &str, limit_usd: f64| {
+        let budget = json!({"subject": "user", "name": user, "period": "month", "limit_usd": limit_usd, "hard_stop": true});
+        let headers = format!("x-api-key: {admin}\r\nx-workspace-id: default\r\n");
+        let answer =
+            net::read_all(net::send_as("PUT", console.address, "/v1/budgets", &headers, &budget.to_string()));
+        assert!(answer.starts_with("HTTP/1.1 200"), "{answer}");
+    };
+    // One call costs more than the first.
+    set_budget("user-1", 0.000_001);
+    set_budget("user-2", 100.0);
+
+    let upstream = Upstream::start();
+    let url = format!("http://{}", console.address);
+    let feed =
+        format!("feed = {{ url = '{url}', key = '{gateway}', enforce_budgets = true, refresh_seconds = 1 }}");
+    let envoy = setup(&upstream, &feed).start();
+    let call = |user: &str| ask(&envoy, user, &format!("x-user-id: {user}\r\n"), REQUEST);
+    let is_served = |user| call(user).starts_with("HTTP/1.1 200");
+    ["user-2", "user-1"].into_iter().for_each(|user| assert_served(&call(user)));
+
+    wait_for(|| (!is_served("user-1")).then_some(()));
+    let forwarded = upstream.whole_bodies().len();
+    assert_refused(&call("user-1"), "end user");
+    assert_refused(&ask(&envoy, "in-body", "", &request_of("user-1", false)), "end user");
+    assert_served(&call("user-2"));
+    assert_eq!(upstream.whole_bodies().len(), forwarded + 1);
+
+    set_budget("user-1", 100.0);
+    wait_for(|| is_served("user-1").then_some(()));
 }
 
 #[test]

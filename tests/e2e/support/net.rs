@@ -63,11 +63,15 @@ pub(crate) fn dead_address() -> (tokio::net::TcpSocket, SocketAddr) {
 
 /// Sends a request over HTTP/1.1, byte for byte. Each of `headers` ends in CRLF.
 pub(crate) fn send(to: SocketAddr, path: &str, headers: &str, body: &str) -> TcpStream {
+    send_as("POST", to, path, headers, body)
+}
+
+pub(crate) fn send_as(method: &str, to: SocketAddr, path: &str, headers: &str, body: &str) -> TcpStream {
     let mut stream = TcpStream::connect(to).unwrap();
     stream.set_read_timeout(Some(std::time::Duration::from_secs(60))).unwrap();
     let length = body.len();
     let head =
-        format!("POST {path} HTTP/1.1\r\nhost: proxy\r\nconnection: close\r\ncontent-length: {length}");
+        format!("{method} {path} HTTP/1.1\r\nhost: proxy\r\nconnection: close\r\ncontent-length: {length}");
     // In one write, since a server that answers early resets a connection on which more then comes.
     stream.write_all(format!("{head}\r\n{headers}\r\n{body}").as_bytes()).unwrap();
     stream
