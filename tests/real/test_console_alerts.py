@@ -3,6 +3,7 @@
 import email
 import email.policy
 import json
+import ssl
 import subprocess
 import time
 from collections.abc import Iterator
@@ -13,6 +14,7 @@ from typing import Any
 
 import pytest
 from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import AuthResult
 
 from console import Client, Console, Json, chat, names, span
 from servers import Handler, free_port, http_server, wait_for
@@ -251,3 +253,32 @@ def test_a_password_is_not_sent_in_the_clear(tmp_path: Path, receivers: Receiver
         wait_for(lambda: receivers.posts and "cannot send a notice by email" in console.log.read_text())
         assert "STARTTLS" in console.log.read_text() and "SECRET" not in console.log.read_text()
         assert receivers.mails == []
+
+
+@pytest.mark.filterwarnings("ignore:.*login_data", "ignore:Requiring AUTH while not requiring TLS")
+@pytest.mark.parametrize("scheme", ["smtp", "smtps"])
+def test_email_with_tls_and_a_password(tmp_path: Path, scheme: str) -> None:
+    certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
+    make = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test"]
+    make += ["-addext", "subjectAltName=IP:127.0.0.1", "-addext", "basicConstraints=CA:FALSE"]
+    subprocess.run([*make, "-out", certificate, "-keyout", key], check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+    tls.load_cert_chain(certificate, key)
+
+    got, port = Receivers(), free_port()
+    how: Json = {"tls_context": tls} if scheme == "smtp" else {"ssl_context": tls, "auth_require_tls": False}
+    how["authenticator"] = lambda *given: AuthResult(success=tuple(given[-1]) == (b"user", b"p@ss"))
+    smtp = Controller(got, "127.0.0.1", port, server_hostname="localhost", auth_required=True, **how)
+    url = f"{scheme}://user:p%40ss@127.0.0.1:{port}"
+    console = Console(
+        tmp_path, f"{OFTEN}email = {{ smtp = '{url}', from = 'a@example.com', to = ['b@example.com'] }}"
+    )
+    console.command[:0] = ["env", f"SSL_CERT_FILE={certificate}"]
+    smtp.start()
+    with console:
+        client = console.client()
+        add(client, "requests", 0)
+        client.send_spans(span(chat()))
+        [mail] = wait_for(lambda: got.mails, 30)
+    smtp.stop()
+    assert mail["subject"].startswith("[spantap] Alert: ")

@@ -142,7 +142,8 @@ def test_serve_stops_one_user_while_another_goes_on(tmp_path: Path, store: str) 
         console.budget_interval_seconds = 1
     """
     with http_server(Provider) as upstream, Console(tmp_path, config + store, upstream) as console:
-        client = console.client("--workspace", "default", workspace="default")
+        wait_for(lambda: console.proxy in console.log.read_text())
+        client = console.client(workspace="default")
         sdk = openai.OpenAI(base_url=f"{console.proxy}/v1", api_key="unused")
 
         def refusal(user: str) -> openai.APIStatusError | None:
@@ -174,6 +175,7 @@ def test_serve_stops_one_user_while_another_goes_on(tmp_path: Path, store: str) 
 
         console.kill()
         console.start()
+        wait_for(lambda: console.log.read_text().count(f"listening on {console.proxy}") == 2)
         wait_for(lambda: refusal("user-1"))
         put(client, budget("user", "user-1", 1, hard_stop=True))
         wait_for(lambda: refusal("user-1") is None)
