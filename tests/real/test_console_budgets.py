@@ -55,7 +55,9 @@ def test_a_member_gets_only_its_own_spend(console: Console, client: Client) -> N
         (None, "day"): (0.0084, True),
         ("shop", "month"): (0.0056, True),
         ("user-1", "day"): (CALL, False),
-        **{(name, "day"): (0, False) for name in ["idle", "shop", client.workspace]},
+        ("idle", "day"): (0, False),
+        ("shop", "day"): (0, False),
+        (client.workspace, "day"): (0, False),
     }
 
 
