@@ -41,9 +41,10 @@ impl Call<'_> {
                 let messages = [&[json!({"role": "system", "content": instructions})], messages].concat();
                 json!({"model": model, "stream": streams, "messages": messages})
             }
-            Format::Anthropic => {
-                json!({"model": model, "stream": streams, "max_tokens": 1024, "system": instructions, "messages": messages})
-            }
+            Format::Anthropic => json!({
+                "model": model, "stream": streams, "max_tokens": 1024,
+                "system": instructions, "messages": messages,
+            }),
             Format::Gemini => {
                 let contents = Vec::from_iter(messages.iter().map(gemini_content));
                 json!({"systemInstruction": {"parts": [{"text": instructions}]}, "contents": contents})
@@ -65,9 +66,9 @@ impl Call<'_> {
                     "candidatesTokenCount": output, "thoughtsTokenCount": reasoning,
                 },
             }),
-            Format::Embeddings => {
-                json!({"model": self.model, "data": [{"embedding": [0.6, 0.8]}], "usage": {"prompt_tokens": fresh}})
-            }
+            Format::Embeddings => json!({
+                "model": self.model, "data": [{"embedding": [0.6, 0.8]}], "usage": {"prompt_tokens": fresh},
+            }),
         };
         Reply::json(200, &whole)
     }
@@ -89,7 +90,8 @@ impl Call<'_> {
         let Tokens { fresh, cached, output, reasoning } = self.tokens;
         let usage = json!({
             "prompt_tokens": fresh + cached, "prompt_tokens_details": {"cached_tokens": cached},
-            "completion_tokens": output + reasoning, "completion_tokens_details": {"reasoning_tokens": reasoning},
+            "completion_tokens": output + reasoning,
+            "completion_tokens_details": {"reasoning_tokens": reasoning},
         });
         let calls_tool = self.answer.get("tool_calls").is_some();
         let reason = if calls_tool { "tool_calls" } else { "stop" };
@@ -112,7 +114,9 @@ impl Call<'_> {
             let Tokens { fresh, cached, .. } = self.tokens;
             let usage =
                 json!({"input_tokens": fresh, "cache_read_input_tokens": cached, "output_tokens": output});
-            json!({"id": self.id, "model": self.model, "content": content, "stop_reason": reason, "usage": usage})
+            json!({
+                "id": self.id, "model": self.model, "content": content, "stop_reason": reason, "usage": usage,
+            })
         };
         let output = self.tokens.output;
         if !self.streams {
@@ -123,9 +127,13 @@ impl Call<'_> {
             json!({"type": "message_start", "message": message(json!([]), None, 1)}),
             json!({"type": "content_block_start", "index": 0, "content_block": {"type": "text", "text": ""}}),
         ];
-        let delta = |text| json!({"type": "content_block_delta", "index": 0, "delta": {"type": "text_delta", "text": text}});
+        let delta = |text| {
+            let delta = json!({"type": "text_delta", "text": text});
+            json!({"type": "content_block_delta", "index": 0, "delta": delta})
+        };
+        let usage = json!({"output_tokens": output});
         let end = [
-            json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": {"output_tokens": output}}),
+            json!({"type": "message_delta", "delta": {"stop_reason": "end_turn"}, "usage": usage}),
             json!({"type": "message_stop"}),
         ];
         Reply::events(start.into_iter().chain(self.pieces().map(delta)).chain(end))

@@ -65,11 +65,12 @@ pub(super) async fn fill(tap: &Tap, console: &Running, admin_key: &str) -> Resul
 }
 
 fn budgets() -> [Value; 5] {
+    let (support, orders) = (apps::SUPPORT.name, apps::ORDERS.name);
     let runaway = format!("user-{}", schedule::RUNAWAY_USER);
     [
         json!({"subject": "workspace", "period": "month", "limit_usd": 150}),
-        json!({"subject": "app", "name": apps::SUPPORT.name, "period": "day", "limit_usd": 4}),
-        json!({"subject": "app", "name": apps::ORDERS.name, "period": "month", "limit_usd": 40, "hard_stop": true}),
+        json!({"subject": "app", "name": support, "period": "day", "limit_usd": 4}),
+        json!({"subject": "app", "name": orders, "period": "month", "limit_usd": 40, "hard_stop": true}),
         json!({"subject": "user", "name": runaway, "period": "day", "limit_usd": 1, "hard_stop": true}),
         json!({"subject": "user", "name": "user-1", "period": "month", "limit_usd": 10}),
     ]

@@ -112,7 +112,8 @@ impl Session<'_> {
             }
             Step::Tool { name, arguments, result } => {
                 let id = format!("call_{:08x}", self.rng.u32(..));
-                let call = json!({"index": 0, "id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
+                let function = json!({"name": name, "arguments": arguments});
+                let call = json!({"index": 0, "id": id, "type": "function", "function": function});
                 let fate =
                     self.call(self.model, json!({"role": "assistant", "tool_calls": [call]}), agent)?;
                 if fate == Fate::Answered {
@@ -186,6 +187,7 @@ impl Session<'_> {
         headers.extend(app.agent.map(|name| ("x-agent-name", name)));
         headers.extend(traceparent.as_deref().map(|value| ("traceparent", value)));
         let mut exchange = self.tap.start("POST", model.url, &headers).context("no plugin maps a sample")?;
+        // A call with no agent above it begins a trace, which a score must name.
         if parent.is_none() {
             self.trace_id = exchange.span().trace_id.to_string();
         }
