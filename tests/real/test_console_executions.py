@@ -240,3 +240,11 @@ def test_messages_are_read_in_older_forms(client, form):
         ("user", "Hi"),
         ("f", {"a": 1}),
     ]
+
+
+def test_the_same_answer_to_another_question_is_no_repeat(client):
+    root, answer = span({}), {"gen_ai.output.messages": [said("assistant", "spam")]}
+    calls = [{**chat(), **answer, "gen_ai.input.messages": [said("user", text)]} for text in "ab"]
+    client.send_spans(*(span(call, root, start=time.time() - 9 + 2 * at) for at, call in enumerate(calls)))
+    events = ask(client, "get_timeline", root["trace_id"])["events"]
+    assert [event["text"] for event in events] == ["a", "spam", "b", "spam"]

@@ -198,20 +198,23 @@ def test_otlp_json_is_read_in_all_its_forms_and_a_bad_span_is_rejected_alone(cli
     attributes = [{"key": key, "value": value} for key, value in values.items()]
     negative = [{"key": "gen_ai.usage.input_tokens", "value": {"intValue": -1}}]
     spans = [
-        otlp_span("01" * 8, parentSpanId=None, attributes=attributes, status={"code": 2}, unknown=1),
+        otlp_span(
+            "01" * 8, parentSpanId=None, attributes=attributes, status={"code": 2}, unknown='\\",{' * 200_000
+        ),
         otlp_span("02" * 8, parentSpanId="01" * 8, attributes=None, events=None),
         otlp_span("zz"),
         otlp_span("00" * 8),
         otlp_span("03" * 8, endTimeUnixNano=1),
         otlp_span("04" * 8, attributes=negative),
         "nonsense",
+        otlp_span("05" * 8, unknown=[{}] * 60_000),
     ]
     body = json.dumps({"resourceSpans": [{"resource": None, "scopeSpans": [{"spans": spans}, {}]}, {}]})
     headers = {"content-type": "Application/JSON; charset=utf-8", "content-encoding": "gzip"}
     answer = client.post(
         "/v1/traces", content=gzip.compress(f"\ufeff{body}".encode()), headers=headers
     ).json()
-    assert answer["partialSuccess"]["rejectedSpans"] == "5"
+    assert answer["partialSuccess"]["rejectedSpans"] == "6"
     assert "spanId" in answer["partialSuccess"]["errorMessage"]
     [first, second] = client.usage(f"traces/{'ab' * 16}")["spans"]
     assert (first["input_tokens"], first["status"], second["depth"]) == (12, "error", 1)

@@ -261,3 +261,41 @@ def test_the_catalog_offers_what_has_no_traffic(client):
 def test_a_bad_query_is_told_why(client, query, status, named):
     response = client.get(f"/v1/telemetry/timeseries?{query}")
     assert (response.status_code, named in response.json()["detail"]) == (status, True)
+
+
+TAP = {**chat(), "spantap.plugin.name": "openai", "spantap.app": "web", "user.id": "inner"}
+NO_USAGE = {name: value for name, value in TAP.items() if "usage" not in name}
+
+
+@pytest.mark.parametrize(
+    ("inner", "cost", "user"),
+    [
+        ({**TAP, "spantap.cost.usd": 1}, 1, "inner"),
+        (TAP, 0.0028, "outer"),
+        ({**NO_USAGE, "spantap.estimated.cost.usd": 1}, 0.0028, "outer"),
+        (NO_USAGE, 0.0028, "outer"),
+    ],
+)
+@pytest.mark.parametrize("order", [1, -1])
+def test_of_two_views_of_a_call_the_better_counts(client, inner, cost, user, order):
+    outer = span({**chat(), "user.id": "outer"})
+    http = span({}, outer)
+    failed = span({**NO_USAGE, "error.type": "429", "user.id": user}, http)
+    for each in [outer, http, failed, span(inner, http)][::order]:
+        client.send_spans(each)
+    summary = client.usage(app="web")
+    names = ["requests", "errors", "cost_usd", "estimated_cost_usd", "missing", "users"]
+    assert [summary[name] for name in names] == [2, 1, cost, 0, 0, 1]
+    assert client.usage() == summary == client.usage(user=user)
+
+
+def test_a_long_run_is_not_added_to_its_calls_and_a_fetch_costs_nothing(client):
+    run = span({**chat(), "gen_ai.operation.name": "invoke_agent"}, seconds=3 * DAY)
+    client.send_spans(span(chat(), run), span({**chat(), "gen_ai.operation.name": "fetch_response"}))
+    client.send_spans(run)
+    assert client.usage()["cost_usd"] == 0.0028
+
+
+def test_a_cost_alone_says_nothing_of_tokens(client):
+    client.json("POST", f"{client.project}/executions", {"trace_id": "t", "cost_usd": 1})
+    assert [client.usage()[name] for name in ["cost_usd", "total_tokens"]] == [1, None]

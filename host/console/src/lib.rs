@@ -82,7 +82,7 @@ pub(crate) struct State {
     keys: Keys,
     own_key: String,
     writer: Writer,
-    intake: api::Intake,
+    admission: api::Admission,
     /// `None` until spend has first been computed.
     stops: watch::Sender<Option<Vec<Stop>>>,
     budgets_changed: Notify,
@@ -109,7 +109,7 @@ impl Console {
             control,
             own_key: keys::random(),
             writer,
-            intake: api::Intake::default(),
+            admission: api::Admission::default(),
             stops: watch::Sender::new(None),
             budgets_changed: Notify::new(),
             channels,

@@ -12,13 +12,14 @@ use crate::store::{
 };
 use crate::time::{DAY, HOUR, Time};
 
-const MEASURES: [Measure; 18] = {
+const MEASURES: [Measure; 19] = {
     use Measure::*;
     [
         Requests,
         Errors,
         InputTokens,
         OutputTokens,
+        Metered,
         CacheReadTokens,
         CacheWriteTokens,
         ReasoningTokens,
@@ -84,7 +85,9 @@ impl Totals {
         let ratio = |part, whole| (sum(whole) > 0).then(|| sum(part) as f64 / sum(whole) as f64);
         let (lost, all_tokens) =
             (sum(Missing) + sum(Estimated), sum(InputTokens).saturating_add(sum(OutputTokens)));
-        let tokens = |count| (all_tokens > 0 || lost == 0).then_some(count);
+        // Calls that only failed used none.
+        let has_tokens = sum(Metered) > 0 || (lost == 0 && sum(Requests) == sum(Errors));
+        let tokens = |count| has_tokens.then_some(count);
         Self {
             requests: sum(Requests),
             errors: sum(Errors),

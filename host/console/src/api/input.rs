@@ -10,14 +10,12 @@ use axum::http::request::Parts;
 use axum::http::{Method, StatusCode};
 use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
-use http_body_util::{BodyExt, LengthLimitError, Limited};
+use http_body_util::BodyExt;
 use serde::de::DeserializeOwned;
 
 use super::ApiError;
 use crate::record::to_name;
 
-/// Before and after decompression.
-pub(super) const MAX_BODY_BYTES: usize = 32 << 20;
 /// For a body that holds no spans or scores.
 const MAX_FORM_BYTES: usize = 64 << 10;
 const BODY_TIMEOUT: Duration = Duration::from_secs(60);
@@ -45,7 +43,7 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Input<T> {
     async fn from_request(request: Request, _: &S) -> Result<Self, ApiError> {
         let query = request.uri().query().unwrap_or_default().to_owned();
         if !matches!(*request.method(), Method::GET | Method::HEAD) {
-            let body = body(request, MAX_FORM_BYTES).await?;
+            let body = Sent::receive(request, MAX_FORM_BYTES, |_| Ok(())).await?.plain()?;
             if !body.trim_ascii().is_empty() {
                 // One of the two would be ignored.
                 return if query.is_empty() {
@@ -62,38 +60,59 @@ impl<T: DeserializeOwned, S: Sync> FromRequest<S> for Input<T> {
     }
 }
 
-/// The whole body, decompressed.
-pub(super) async fn body(request: Request, most: usize) -> Result<Bytes, ApiError> {
-    let too_large =
-        move || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {most} bytes"));
-    let coding = request.headers().get(CONTENT_ENCODING).map(|coding| coding.as_bytes().to_ascii_lowercase());
-    let is_gzip = match coding.as_deref() {
-        None | Some(b"identity") => false,
-        Some(b"gzip") => true,
-        Some(_) => {
-            return Err(ApiError::new(
-                StatusCode::UNSUPPORTED_MEDIA_TYPE,
-                "the only coding that is read is gzip",
-            ));
-        }
-    };
-    let sent = tokio::time::timeout(BODY_TIMEOUT, Limited::new(request.into_body(), most).collect()).await;
-    let sent =
-        sent.map_err(|_| ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to come"))?;
-    let sent =
-        sent.map_err(
-            |error| if error.is::<LengthLimitError>() { too_large() } else { ApiError::malformed(error) },
-        )?;
-    if !is_gzip {
-        return Ok(sent.to_bytes());
+/// A body as it came.
+pub(super) struct Sent {
+    bytes: Vec<u8>,
+    is_gzip: bool,
+    most: usize,
+}
+
+impl Sent {
+    /// `make_room` is given the length of each piece before it is kept.
+    pub(super) async fn receive(
+        request: Request,
+        most: usize,
+        mut make_room: impl FnMut(usize) -> Result<(), ApiError>,
+    ) -> Result<Self, ApiError> {
+        let coding =
+            request.headers().get(CONTENT_ENCODING).map(|coding| coding.as_bytes().to_ascii_lowercase());
+        let is_gzip = match coding.as_deref() {
+            None | Some(b"identity") => false,
+            Some(b"gzip") => true,
+            Some(_) => {
+                return Err(ApiError::new(
+                    StatusCode::UNSUPPORTED_MEDIA_TYPE,
+                    "the only coding that is read is gzip",
+                ));
+            }
+        };
+        let (mut body, mut bytes) = (request.into_body(), Vec::new());
+        let receive = async {
+            while let Some(frame) = body.frame().await {
+                let piece = frame.map_err(ApiError::malformed)?.into_data().unwrap_or_default();
+                within(bytes.len() + piece.len(), most).and_then(|()| make_room(piece.len()))?;
+                bytes.extend_from_slice(&piece);
+            }
+            Ok(Self { bytes, is_gzip, most })
+        };
+        let late = |_| Err(ApiError::new(StatusCode::REQUEST_TIMEOUT, "the body took too long to come"));
+        tokio::time::timeout(BODY_TIMEOUT, receive).await.unwrap_or_else(late)
     }
-    blocking(move || {
+
+    pub(super) fn plain(self) -> Result<Bytes, ApiError> {
+        if !self.is_gzip {
+            return Ok(self.bytes.into());
+        }
         let mut plain = Vec::new();
-        let read = MultiGzDecoder::new(&*sent.to_bytes()).take(most as u64 + 1).read_to_end(&mut plain);
+        let read = MultiGzDecoder::new(&*self.bytes).take(self.most as u64 + 1).read_to_end(&mut plain);
         read.map_err(|error| ApiError::malformed(format!("the body is not gzip: {error}")))?;
-        if plain.len() > most { Err(too_large()) } else { Ok(plain.into()) }
-    })
-    .await
+        within(plain.len(), self.most).map(|()| plain.into())
+    }
+}
+
+fn within(length: usize, most: usize) -> Result<(), ApiError> {
+    let too_large = || ApiError::new(StatusCode::PAYLOAD_TOO_LARGE, format!("the body is over {most} bytes"));
+    (length <= most).then_some(()).ok_or_else(too_large)
 }
 
 pub(super) fn without_bom(body: &[u8]) -> &[u8] {
@@ -104,14 +123,6 @@ pub(super) fn json<T: DeserializeOwned>(body: &[u8]) -> Result<T, ApiError> {
     let mut reader = serde_json::Deserializer::from_slice(without_bom(body));
     let read = serde_path_to_error::deserialize(&mut reader).map_err(ApiError::invalid)?;
     reader.end().map(|()| read).map_err(ApiError::invalid)
-}
-
-/// Runs work that would hold up other requests.
-pub(super) async fn blocking<T: Send + 'static>(
-    work: impl FnOnce() -> Result<T, ApiError> + Send + 'static,
-) -> Result<T, ApiError> {
-    let done = tokio::task::spawn_blocking(work).await;
-    done.map_err(|error| ApiError::new(StatusCode::INTERNAL_SERVER_ERROR, error))?
 }
 
 pub(super) fn page(limit: u32, offset: u32) -> Result<Range<usize>, ApiError> {

@@ -13,17 +13,16 @@ use prost::Message;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 use serde_json::value::RawValue;
-use tokio::sync::{Semaphore, SemaphorePermit};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
 
-use super::input::{self, MAX_BODY_BYTES};
+use super::input;
 use super::{Answer, ApiError};
 use crate::App;
 use crate::access::{Caller, Project};
 use crate::ingest::dakora::{self, DakoraSpan, DirectExecution};
-use crate::ingest::{Attributes, Receiver, Refusal, Span, otlp, otlp_json};
+use crate::ingest::{Attributes, Receiver, Span, otlp, otlp_json};
 use crate::record::Record;
 use crate::taps::Tap;
 
@@ -36,31 +35,6 @@ pub(super) fn routes() -> OpenApiRouter<App> {
         .routes(routes!(otlp_traces))
         .routes(routes!(dakora_traces))
         .routes(routes!(log_execution))
-}
-
-/// Bounds what is held in memory on its way to the store.
-pub(crate) struct Intake {
-    requests: Semaphore,
-    bytes: Semaphore,
-}
-
-impl Default for Intake {
-    fn default() -> Self {
-        Self { requests: Semaphore::new(64), bytes: Semaphore::new(2 * MAX_BODY_BYTES) }
-    }
-}
-
-impl Intake {
-    /// The body, and the room that it takes until it has been stored.
-    pub(super) async fn admit(
-        &self,
-        request: Request,
-    ) -> Result<(Bytes, [SemaphorePermit<'_>; 2]), ApiError> {
-        let turn = self.requests.try_acquire().map_err(|_| Refusal::Busy)?;
-        let body = input::body(request, MAX_BODY_BYTES).await?;
-        let room = self.bytes.try_acquire_many(body.len() as u32).map_err(|_| Refusal::Busy)?;
-        Ok((body, [turn, room]))
-    }
 }
 
 /// OTLP's JSON, or Dakora's.
@@ -190,9 +164,9 @@ async fn store(app: App, caller: Caller, request: Request, is_protobuf: bool) ->
         return Err(ApiError::new(StatusCode::UNSUPPORTED_MEDIA_TYPE, format!("send {PROTOBUF} or {JSON}")));
     }
     let wants_json = is_protobuf && has_type(request.headers(), ACCEPT, JSON);
-    let (body, _room) = app.intake.admit(request).await?;
     let reading = app.clone();
-    let batch = input::blocking(move || Batch::read(reading, caller, body, is_protobuf)).await?;
+    let (batch, _room) =
+        app.admission.read(request, move |body| Batch::read(reading, caller, body, is_protobuf)).await?;
     let Batch { caller, records, rejected, reason, tap, is_dakoras, .. } = batch;
 
     let ingested = records.len();
@@ -231,13 +205,13 @@ struct Logged {
 #[utoipa::path(post, path = "/api/projects/{project_id}/executions", tag = "executions",
     request_body = DirectExecution, responses((status = 200, body = Logged)))]
 async fn log_execution(Project(scope): Project, State(app): State<App>, request: Request) -> Answer<Logged> {
-    let (body, _room) = app.intake.admit(request).await?;
     let reading = app.clone();
-    let read = move || {
+    let read = move |body: Bytes| {
+        crate::ingest::check_size(&body).map_err(ApiError::invalid)?;
         let span = input::json::<DirectExecution>(&body)?.into_span();
         span.into_record(&scope.chosen()?, reading.settings.prices.as_ref()).map_err(ApiError::invalid)
     };
-    let record = input::blocking(read).await?;
+    let (record, _room) = app.admission.read(request, read).await?;
     let trace_id = record.trace_id.clone();
     app.writer.write(vec![record], false).await?;
     Ok(Json(Logged { trace_id, status: "logged" }))

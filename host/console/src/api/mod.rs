@@ -1,6 +1,7 @@
 //! The HTTP API. Each handler's first argument says who may call it.
 
 mod account;
+mod admission;
 mod alerts;
 mod budgets;
 mod csv;
@@ -22,8 +23,8 @@ use axum::{Json, Router, middleware};
 use utoipa_axum::router::OpenApiRouter;
 
 use crate::App;
+pub(crate) use admission::Admission;
 pub(crate) use error::ApiError;
-pub(crate) use intake::Intake;
 
 /// Nothing may be loaded from elsewhere, and no text may be run.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; \

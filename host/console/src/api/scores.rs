@@ -3,6 +3,7 @@
 use axum::Json;
 use axum::extract::{Request, State};
 use axum::response::Response;
+use bytes::Bytes;
 use serde::{Deserialize, Serialize};
 use utoipa::{IntoParams, ToSchema};
 use utoipa_axum::router::OpenApiRouter;
@@ -92,11 +93,11 @@ struct Scored {
 #[utoipa::path(post, path = "/v1/scores", tag = "ingest", request_body = Vec<Score>, responses((status = 200, body = Scored)))]
 async fn add_scores(scope: Scope, State(app): State<App>, request: Request) -> Answer<Scored> {
     let workspace = scope.chosen()?;
-    let (body, _room) = app.intake.admit(request).await?;
-    let is_list = input::without_bom(&body).trim_ascii_start().starts_with(b"[");
-    let scores: Vec<Score> =
-        input::blocking(move || if is_list { input::json(&body) } else { Ok(vec![input::json(&body)?]) })
-            .await?;
+    let read = |body: Bytes| {
+        let is_list = input::without_bom(&body).trim_ascii_start().starts_with(b"[");
+        if is_list { input::json(&body) } else { Ok(vec![input::json(&body)?]) }
+    };
+    let (scores, _room): (Vec<Score>, _) = app.admission.read(request, read).await?;
     if scores.len() > MAX_SCORES {
         return Err(ApiError::invalid(format!("there are over {MAX_SCORES} scores")));
     }

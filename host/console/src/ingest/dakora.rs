@@ -29,7 +29,7 @@ pub(crate) struct DakoraSpan {
 
 pub(crate) fn read(spans: Vec<&RawValue>, receiver: &mut impl Receiver) {
     for raw in spans {
-        receiver.span(serde_json::from_str(raw.get()).map_err(|error| error.to_string()).and_then(span));
+        receiver.span(super::parse(raw).and_then(span));
     }
 }
 

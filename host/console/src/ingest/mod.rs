@@ -10,7 +10,9 @@ mod writer;
 
 use std::sync::Arc;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
@@ -65,4 +67,22 @@ impl Span {
 /// The first of these attributes that has a value.
 pub(crate) fn first<'a>(attributes: &'a Attributes, names: &[&str]) -> Option<&'a Value> {
     names.iter().filter_map(|name| attributes.get(*name)).find(|value| !value.is_null() && *value != "")
+}
+
+/// Refuses a span's JSON if it has too many values. A long string costs only its length, but each value,
+/// however short, costs hundreds of bytes once it is parsed.
+pub(crate) fn check_size(json: &[u8]) -> Result<(), String> {
+    const MAX_VALUES: usize = 100_000;
+    let (mut values, mut is_in_string, mut is_escaped) = (0, false, false);
+    for byte in json.iter().filter(|_| json.len() > MAX_VALUES) {
+        is_in_string ^= *byte == b'"' && !is_escaped;
+        is_escaped = *byte == b'\\' && !is_escaped;
+        values += usize::from(!is_in_string && matches!(byte, b',' | b'[' | b'{'));
+    }
+    if values > MAX_VALUES { Err(format!("it has over {MAX_VALUES} values")) } else { Ok(()) }
+}
+
+fn parse<T: DeserializeOwned>(span: &RawValue) -> Result<T, String> {
+    check_size(span.get().as_bytes())?;
+    serde_json::from_str(span.get()).map_err(|error| error.to_string())
 }

@@ -11,8 +11,8 @@ use super::{Attributes, Event, Receiver, Span, otlp};
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ResourceSpans<'a> {
-    #[serde(default)]
-    resource: Value,
+    #[serde(borrow)]
+    resource: Option<&'a RawValue>,
     #[serde(borrow, alias = "scope_spans")]
     scope_spans: Option<Vec<ScopeSpans<'a>>>,
 }
@@ -24,12 +24,12 @@ struct ScopeSpans<'a> {
 }
 
 pub(crate) fn read(all: Vec<ResourceSpans<'_>>, receiver: &mut impl Receiver) {
-    for ResourceSpans { mut resource, scope_spans } in all {
-        let resource = Arc::new(attributes(take(&mut resource, "attributes")));
-        receiver.resource(&resource);
+    for ResourceSpans { resource, scope_spans } in all {
+        let resource = resource.map_or(Ok(Value::Null), super::parse);
+        let resource = resource.map(|mut resource| Arc::new(attributes(take(&mut resource, "attributes"))));
+        resource.iter().for_each(|resource| receiver.resource(resource));
         for raw in scope_spans.into_iter().flatten().flat_map(|scope| scope.spans).flatten() {
-            let parsed = serde_json::from_str(raw.get()).map_err(|error| error.to_string());
-            receiver.span(parsed.and_then(|parsed| span(parsed, &resource)));
+            receiver.span(super::parse(raw).and_then(|parsed| span(parsed, &resource.clone()?)));
         }
     }
 }

@@ -82,6 +82,10 @@ impl Span {
             events: serde_json::to_string(&self.events).map_err(|error| error.to_string())?,
             ..Record::default()
         };
+        if record.operation == "fetch_response" {
+            // The usage of a stored response was spent when it was made, and not each time that it is read.
+            (record.input_tokens, record.output_tokens, record.cost_nanos) = (None, None, None);
+        }
         self.settle_cost(&mut record, prices);
         if record.request_id.is_empty() && (record.is_model_call() || record.has_spend()) {
             record.request_id = to_name(&format!("req_{}", self.span_id));

@@ -65,8 +65,8 @@ impl Writer {
     /// Returns, once the spans are on disk, how many executions they began. `has_own_times` is false for
     /// spans that we stamped, whose duplicates may then be of any age.
     pub(crate) async fn write(&self, spans: Vec<Record>, has_own_times: bool) -> Result<usize, Refusal> {
-        let starts = spans.iter().map(|span| span.start_us);
-        let Some((first, last)) = starts.clone().min().zip(starts.max()) else { return Ok(0) };
+        let first = spans.iter().map(|span| span.start_us).min();
+        let Some((first, last)) = first.zip(spans.iter().map(Record::end_us).max()) else { return Ok(0) };
         let near = if has_own_times { Time(first - DAY)..Time(last + DAY) } else { Time::FIRST..Time::LAST };
         let (done, result) = oneshot::channel();
         self.0.try_send(Job { spans, near, done }).map_err(|_| Refusal::Busy)?;

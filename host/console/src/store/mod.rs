@@ -29,7 +29,7 @@ pub(crate) const OBSERVATIONS: &str = "relay_observation";
 const SCORES: &str = "relay_score";
 /// So many keep a statement within ClickHouse's default limit on its length.
 const KEYS_PER_STATEMENT: usize = 8192;
-pub(crate) const NAMES_PER_STATEMENT: usize = 400;
+pub(crate) const NAMES_PER_STATEMENT: usize = 128;
 
 #[derive(Clone)]
 pub(crate) enum Store {
@@ -126,12 +126,13 @@ impl Store {
     ) -> Result<Vec<Record>> {
         let mut spans = Vec::new();
         for keys in keys.chunks(KEYS_PER_STATEMENT) {
-            spans.extend(either!(self, database => database.spans(in_traces(scope, keys, detail), near))?);
+            let select = select_spans(scope, detail).then(" AND trace_key IN ").numbers(keys);
+            spans.extend(either!(self, database => database.spans(select, near))?);
         }
         Ok(spans)
     }
 
-    /// These spans again, in full, and perhaps others of their traces.
+    /// These spans again, in full.
     pub(crate) async fn whole(
         &self,
         scope: &Scope,
@@ -140,9 +141,11 @@ impl Store {
     ) -> Result<Vec<Record>> {
         let mut spans = Vec::new();
         for brief in brief.chunks(NAMES_PER_STATEMENT) {
-            let (keys, ids): (Vec<_>, Vec<_>) =
-                brief.iter().map(|it| (it.trace_key, it.span_id.clone())).unzip();
-            let select = in_traces(scope, &keys, Detail::Whole).then(" AND span_id IN ").values(&ids);
+            let one = |span: &Record| {
+                Sql::new(format!("trace_key = {} AND span_id = ", span.trace_key)).value(&span.span_id)
+            };
+            let any = brief[1..].iter().fold(one(brief[0]), |any, span| any.then(" OR ").append(one(span)));
+            let select = select_spans(scope, Detail::Whole).then(" AND (").append(any).then(")");
             spans.extend(either!(self, database => database.spans(select, Some(near)))?);
         }
         Ok(spans)
@@ -185,7 +188,6 @@ fn within(scope: &Scope) -> Sql {
     scope.workspace().map_or_else(|| Sql::new("true"), |name| Sql::new("workspace = ").value(name))
 }
 
-fn in_traces(scope: &Scope, keys: &[i64], detail: Detail) -> Sql {
-    let select = Sql::new(format!("SELECT {} FROM {OBSERVATIONS} WHERE ", detail.columns()));
-    select.append(within(scope)).then(" AND trace_key IN ").numbers(keys)
+fn select_spans(scope: &Scope, detail: Detail) -> Sql {
+    Sql::new(format!("SELECT {} FROM {OBSERVATIONS} WHERE ", detail.columns())).append(within(scope))
 }

@@ -62,6 +62,7 @@ expressions! {
         InputTokens = "coalesce(input_tokens, 0)",
         OutputTokens = "coalesce(output_tokens, 0)",
         Tokens = "coalesce(input_tokens, 0) + coalesce(output_tokens, 0)",
+        Metered = "coalesce(input_tokens, output_tokens) IS NOT NULL",
         CacheReadTokens = "coalesce(cache_read_tokens, 0)",
         CacheWriteTokens = "coalesce(cache_write_tokens, 0)",
         ReasoningTokens = "coalesce(reasoning_tokens, 0)",
@@ -72,12 +73,12 @@ expressions! {
         Unpriced = "gap = 'unpriced'",
         Estimated = "gap = 'estimated'",
         Missing = "gap = 'missing'",
-        Faults = "fault != ''",
+        Faults = "length(fault) > 0",
         CacheKnown = "cache_hit IS NOT NULL",
         CacheHits = "coalesce(cache_hit, false)",
         Timed = "duration_us IS NOT NULL",
         Duration = "coalesce(duration_us, 0)",
-        Templated = "templates != ''",
+        Templated = "length(templates) > 0",
     }
 }
 

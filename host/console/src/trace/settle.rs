@@ -13,37 +13,70 @@ struct Below {
     embedding: Reports,
 }
 
+/// How much a span knows of a call, from the least to the most.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
 enum Reports {
     #[default]
     Nothing,
     Call,
-    Spend,
+    Estimate,
+    Usage,
+    Cost,
 }
 
 /// Decides which spans are counted, and hands down whose they are. Says of each whether it changed.
 pub(crate) fn settle(spans: &mut [Record]) -> Vec<bool> {
     let tree = Tree::of(spans);
+    let mut counted = knows_more_than_below(spans, &tree);
     let mut changed = vec![false; spans.len()];
-    let mut below = vec![Below::default(); spans.len()];
-    for &position in tree.order.iter().rev() {
-        let (span, mut seen) = (&mut spans[position], below[position]);
-        let own = reports(span);
-        let same = match &*span.kind {
-            kind::GENERATION => &mut seen.generation,
-            kind::EMBEDDING => &mut seen.embedding,
-            _ if span.output_tokens.is_some() || span.cost_nanos.is_some() => &mut seen.anywhere,
-            // With only input tokens, it may be the total of embeddings.
-            _ => &mut seen.anywhere.max(seen.embedding),
-        };
-        let counted = own > *same;
-        *same = own.max(*same);
-        changed[position] = std::mem::replace(&mut span.counted, counted) != counted;
+    // The counted model call above each span, of which the span may be a poorer view.
+    let mut better_views = vec![None::<usize>; spans.len()];
+    for &position in &tree.order {
+        let (span, parent) = (&spans[position], tree.parents[position]);
+        let better = parent.and_then(|parent| better_views[parent]).filter(|_| !makes_own_calls(span));
+        let is_failed_attempt = span.is_error() && !span.has_spend();
+        if let Some(above) = better
+            && let Ok([span, better]) = spans.get_disjoint_mut([position, above])
+            && span.kind == better.kind
+            && !is_failed_attempt
+        {
+            counted[position] = false;
+            // Only a tap knows the app.
+            changed[above] |= fill(&mut better.app, &span.app);
+        }
+        better_views[position] =
+            better.or((counted[position] && spans[position].is_model_call()).then_some(position));
+        changed[position] |=
+            std::mem::replace(&mut spans[position].counted, counted[position]) != counted[position];
+        if let Some(Ok([span, parent])) = parent.map(|parent| spans.get_disjoint_mut([position, parent])) {
+            changed[position] |= inherit(span, parent);
+        }
+    }
+    changed
+}
 
+fn knows_more_than_below(spans: &[Record], tree: &Tree) -> Vec<bool> {
+    let (mut knows_more, mut below) = (vec![false; spans.len()], vec![Below::default(); spans.len()]);
+    for &position in tree.order.iter().rev() {
+        let (span, mut seen) = (&spans[position], below[position]);
+        let own = reports(span);
+        // A total is never better than its parts, however little is known of their cost.
+        let as_total = own.min(Reports::Estimate);
+        knows_more[position] = match &*span.kind {
+            kind::GENERATION => {
+                own > std::mem::replace(&mut seen.generation, own.max(below[position].generation))
+            }
+            kind::EMBEDDING => {
+                own > std::mem::replace(&mut seen.embedding, own.max(below[position].embedding))
+            }
+            _ if span.output_tokens.is_some() => as_total > seen.anywhere,
+            // With no output, it may be the total of embeddings.
+            _ => as_total > seen.anywhere.max(seen.embedding),
+        };
         if span.kind != kind::EMBEDDING {
             seen.anywhere = seen.anywhere.max(own);
         }
-        if matches!(&*span.kind, kind::TOOL | kind::RETRIEVAL | kind::AGENT) {
+        if makes_own_calls(span) {
             (seen.generation, seen.embedding) = Default::default();
         }
         if let Some(above) = tree.parents[position].map(|parent| &mut below[parent]) {
@@ -52,21 +85,20 @@ pub(crate) fn settle(spans: &mut [Record]) -> Vec<bool> {
             above.embedding = above.embedding.max(seen.embedding);
         }
     }
-    for &position in &tree.order {
-        if let Some(Ok([span, parent])) =
-            tree.parents[position].map(|parent| spans.get_disjoint_mut([position, parent]))
-        {
-            changed[position] |= inherit(span, parent);
-        }
-    }
-    changed
+    knows_more
+}
+
+fn makes_own_calls(span: &Record) -> bool {
+    matches!(&*span.kind, kind::TOOL | kind::RETRIEVAL | kind::AGENT)
 }
 
 fn reports(span: &Record) -> Reports {
-    match (span.has_spend(), span.is_model_call()) {
-        (true, _) => Reports::Spend,
-        (false, true) => Reports::Call,
-        (false, false) => Reports::Nothing,
+    match &*span.gap {
+        _ if !span.has_spend() && !span.is_model_call() => Reports::Nothing,
+        _ if !span.has_spend() => Reports::Call,
+        "" => Reports::Cost,
+        "unpriced" => Reports::Usage,
+        _ => Reports::Estimate,
     }
 }
 
@@ -82,12 +114,14 @@ fn inherit(span: &mut Record, parent: &Record) -> bool {
         (&mut span.prompt, &parent.prompt, shares_prompt),
         (&mut span.templates, &parent.templates, shares_prompt),
     ];
-    let mut is_changed = false;
-    for (own, given, passes) in fields {
-        if passes && own.is_empty() && !given.is_empty() {
-            own.clone_from(given);
-            is_changed = true;
-        }
+    let passed = fields.into_iter().filter(|(.., passes)| *passes);
+    passed.fold(false, |is_changed, (own, given, _)| fill(own, given) | is_changed)
+}
+
+fn fill(own: &mut String, given: &str) -> bool {
+    let is_filled = own.is_empty() && !given.is_empty();
+    if is_filled {
+        own.push_str(given);
     }
-    is_changed
+    is_filled
 }

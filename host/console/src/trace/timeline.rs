@@ -60,6 +60,8 @@ struct Timeline {
     events: Vec<TimelineEvent>,
     /// Each event so far, with how many like it came before it in its own conversation.
     told: HashSet<(String, usize)>,
+    /// Each event so far, with the one before it. The same answer to another question is no repeat.
+    pairs: HashSet<(String, String)>,
 }
 
 pub(crate) fn of(spans: &[Record], joins_tools: bool) -> Vec<TimelineEvent> {
@@ -93,10 +95,14 @@ impl Timeline {
             input.chain(output).collect()
         };
         let mut repeats = HashMap::<String, usize>::default();
+        let mut previous = String::new();
         for (at, what) in happened {
             let identity = what.identity().unwrap_or_else(|| format!("{} {at}", span.span_id));
             let before = repeats.entry(identity.clone()).and_modify(|count| *count += 1).or_default();
-            if self.told.insert((identity, *before)) {
+            let is_new_here =
+                self.pairs.insert((std::mem::replace(&mut previous, identity.clone()), identity.clone()));
+            let is_answer = span.is_model_call() && at == end && matches!(what, What::Assistant { .. });
+            if self.told.insert((identity, *before)) || (is_answer && is_new_here) {
                 let (lane, span_id) = (known(&span.agent), span.span_id.clone());
                 self.events.push(TimelineEvent { what, ts: Time(at), lane, span_id });
             }

@@ -5,6 +5,8 @@ use std::ops::Range;
 use crate::store::{Calls, Dimension, Grouping, Key, Measure, OBSERVATIONS, Order, Sql, Test};
 use crate::time::{DAY, HOUR, Time};
 
+pub(super) const CANCELLED: &str = "countIf(sign < 0)";
+
 pub(super) enum Source {
     Own,
     /// A subquery with the columns of our table.
@@ -47,25 +49,27 @@ pub(super) fn groups(source: &Source, grouping: &Grouping) -> Sql {
     ))
 }
 
-/// Unless sums decide, this is an estimate past 65,536: an exact count would have to hold every key.
 pub(super) fn count(source: &Source, grouping: &Grouping) -> Sql {
-    if !grouping.having.is_empty() {
-        return Sql::new("SELECT count() FROM ").append(passing(source, grouping));
-    }
-    let states = Sql::new(format!("SELECT {} AS state ", distinct(grouping.key, "State")));
+    let has_key = if matches!(grouping.key, Key::Text(_)) { " WHERE key != ''" } else { "" };
+    Sql::new("SELECT count() FROM ").append(passing(source, grouping)).then(has_key)
+}
+
+/// About how many keys there are, with those of cancelled rows; and how many such rows there are.
+pub(super) fn estimate(source: &Source, grouping: &Grouping) -> Sql {
+    let states = Sql::new(format!("SELECT {} AS state, {CANCELLED} AS cancelled ", distinct(grouping.key)));
     let parts = in_parts(source, &grouping.calls, |from_where| states.clone().append(from_where));
-    Sql::new("SELECT uniqIfMerge(state) FROM ").append(parts)
+    Sql::new("SELECT uniqIfMerge(state), sum(cancelled) FROM ").append(parts)
 }
 
 /// Users and sessions are counted by their hashes, which are quicker to read, and zero for none.
-pub(super) fn distinct(of: Key, combinator: &str) -> String {
+pub(super) fn distinct(of: Key) -> String {
     let (column, none) = match of {
         Key::Text(Dimension::User) => ("user_key".into(), "0"),
         Key::Text(Dimension::Session) => ("session_key".into(), "0"),
         Key::Text(_) => (key(of), "''"),
         _ => (key(of), "0"),
     };
-    format!("uniqIf{combinator}({column}, {column} != {none})")
+    format!("uniqIfState({column}, {column} != {none})")
 }
 
 /// A union of `select` over the whole days, for which alone rollups can answer, and over the rest.

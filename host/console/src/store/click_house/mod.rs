@@ -27,6 +27,7 @@ use crate::time::{DAY, Time};
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// Less than the server's own, so that no request is sent on a connection that it is closing.
 const KEEP_ALIVE: Duration = Duration::from_secs(2);
+const MOST_COUNTED_EXACTLY: u64 = 10_000;
 
 #[derive(Clone)]
 pub(crate) struct ClickHouse {
@@ -50,7 +51,9 @@ impl ClickHouse {
         let mut client = Client::with_http_client(http.pool_idle_timeout(KEEP_ALIVE).build(connector))
             .with_url(url.origin().ascii_serialization())
             .with_setting("async_insert", "0")
-            .with_setting("max_partitions_per_insert_block", "0");
+            // These two would reword a sum, which then no longer matches the one in a rollup.
+            .with_setting("optimize_arithmetic_operations_in_aggregate_functions", "0")
+            .with_setting("optimize_functions_to_subcolumns", "0");
         if !url.username().is_empty() {
             client = client.with_user(decoded(url.username()));
         }
@@ -85,12 +88,17 @@ impl ClickHouse {
         self.fetch(grouping::groups(&self.source(&grouping.calls), &grouping)).await
     }
 
+    /// An exact count has to hold every key. So a large one is an estimate, unless sums decide.
     pub(super) async fn count(&self, grouping: Grouping) -> Result<u64> {
-        Ok(self
-            .fetch::<u64>(grouping::count(&self.source(&grouping.calls), &grouping))
-            .await?
-            .into_iter()
-            .sum())
+        let source = self.source(&grouping.calls);
+        if grouping.having.is_empty() {
+            let estimated = self.fetch::<(u64, u64)>(grouping::estimate(&source, &grouping)).await?;
+            let (estimate, cancelled) = estimated.first().copied().unwrap_or_default();
+            if cancelled == 0 || estimate > MOST_COUNTED_EXACTLY {
+                return Ok(estimate);
+            }
+        }
+        Ok(self.fetch::<u64>(grouping::count(&source, &grouping)).await?.into_iter().sum())
     }
 
     /// `FINAL` would read every row in the range, so cancelled rows are taken out here.

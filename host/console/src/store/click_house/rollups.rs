@@ -1,7 +1,7 @@
 //! Projections, which the server keeps in step with each part of the table. It answers a query from the
 //! smallest that has what the query needs, and otherwise from the rows.
 
-use super::grouping::{distinct, sum};
+use super::grouping::{CANCELLED, distinct, sum};
 use crate::store::{Dimension, Key, Measure, Number};
 
 const FILTERS: &str = "provider, model, app, status";
@@ -27,7 +27,7 @@ pub(super) fn all() -> String {
         ("by_session", ", session".into(), sums(RANKS)),
         ("by_latency", ", latency_ms".into(), sums(&[Measure::Requests])),
         ("by_first_token", ", first_token_ms".into(), sums(&[Measure::Requests])),
-        ("distinct_counts", String::new(), counted.map(|key| distinct(key, "")).join(", ")),
+        ("distinct_counts", String::new(), format!("{CANCELLED}, {}", counted.map(distinct).join(", "))),
     ];
     // One end user's calls are spread over every granule of the table, but here they are together.
     let of_user = format!(

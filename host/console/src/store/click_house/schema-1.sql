@@ -55,10 +55,12 @@ CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
     {rollups}
 )
 ENGINE = {collapsing}
-PARTITION BY intDiv(day, 32)
+-- By month, so that retention rewrites little, and in a cycle, so that no batch can make many parts.
+PARTITION BY intDiv(day, 32) % 16
 ORDER BY (workspace, day, trace_key, trace_id, span_id)
 PRIMARY KEY (workspace, day, trace_key)
-SETTINGS index_granularity = 1024, deduplicate_merge_projection_mode = 'rebuild';
+SETTINGS index_granularity = 1024, deduplicate_merge_projection_mode = 'rebuild', fsync_after_insert = 1,
+    fsync_part_directory = 1;
 
 CREATE TABLE IF NOT EXISTS relay_score {on_cluster} (
     workspace LowCardinality(String),
@@ -74,4 +76,5 @@ CREATE TABLE IF NOT EXISTS relay_score {on_cluster} (
     INDEX by_trace trace_key TYPE bloom_filter GRANULARITY 1
 )
 ENGINE = {replacing}
-ORDER BY (workspace, id);
+ORDER BY (workspace, id)
+SETTINGS fsync_after_insert = 1, fsync_part_directory = 1;

@@ -48,7 +48,7 @@ CREATE TABLE relay_observation (
     latency_ms INTEGER AS (coalesce((duration_us + 500) / 1000, -1)),
     first_token_ms INTEGER AS (coalesce((first_token_us + 500) / 1000, -1))
 );
-CREATE INDEX observation_by_trace ON relay_observation (trace_key);
+CREATE INDEX observation_by_trace ON relay_observation (trace_key, span_id);
 
 CREATE TABLE relay_score (
     workspace TEXT NOT NULL,
