@@ -10,7 +10,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
 import chdb
-import lz4.block
+import lz4.block  # type: ignore[import-untyped]
 
 OF_THE_PROTOCOL = {"query", "compress", "decompress", "default_format", "database", "wait_end_of_query"}
 CHECKSUM_BYTES = 16

@@ -17,6 +17,7 @@ from servers import free_port, wait_for
 
 Json = dict[str, Any]
 SECOND = 10**9
+READY = "the console is listening"
 names = (f"name{number}" for number in itertools.count())
 
 
@@ -80,6 +81,12 @@ class Console(Server):
         super().__init__(
             [*command, "--data", str(self.data), "--config", str(self.config)], port, folder / "log"
         )
+
+    def start(self) -> None:
+        """It says where it is last of all, when any proxy listens too."""
+        before = self.log.read_text().count(READY) if self.log.exists() else 0
+        super().start()
+        wait_for(lambda: self.log.read_text().count(READY) > before)
 
     def key_command(self, *arguments: str) -> str:
         command = [os.environ["SPANTAP"], "key", *arguments, "--data", str(self.data)]

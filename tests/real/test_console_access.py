@@ -153,7 +153,7 @@ def test_schemathesis_finds_no_server_error(tmp_path, store):
             "fuzzing" if store else "coverage,fuzzing",
         ]
         limits = ["--max-examples", "25", "--seed", "1", "--exclude-operation-id", "revoke_key"]
-        command = [Path(sys.executable).with_name("schemathesis"), "run", f"{console.url}/openapi.json"]
+        command = [str(Path(sys.executable).with_name("schemathesis")), "run", f"{console.url}/openapi.json"]
         ran = subprocess.run(
             [*command, *headers, *checks, *limits], cwd=tmp_path, capture_output=True, text=True, check=False
         )

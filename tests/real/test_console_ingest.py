@@ -108,7 +108,6 @@ def test_serve_feeds_its_own_console_every_call(tmp_path, store):
         Console(tmp_path, hosts(openai=upstream) + store, upstream) as console,
     ):
         client = console.client(workspace="default")
-        wait_for(lambda: "the console is listening" in console.log.read_text())
         sdk = openai.OpenAI(base_url=f"{console.proxy}/v1", api_key="sk-test", default_headers=unsampled)
         sdk.chat.completions.create(model="gpt-4.1", messages=HELLO)
         wait_for(lambda: client.usage()["requests"])

@@ -40,7 +40,8 @@ def made_up_trace(rng: random.Random) -> tuple[list[Json], list[Json]]:
 
     start = START + rng.randrange(4 * DAY)
     root = span({"gen_ai.operation.name": "invoke_workflow", **named(inherited)}, start=start, seconds=60)
-    spans, calls = [root], []
+    spans = [root]
+    calls: list[Json] = []
     for position in range(rng.randint(1, 4)):
         model, tokens_in, tokens_out = (
             rng.choice(list(RATES)),

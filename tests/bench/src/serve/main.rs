@@ -35,9 +35,9 @@ fn main() -> Result<()> {
         ("hostile", &|| parts::hostile::run(size.unwrap_or(1_000_000))),
         ("map", &parts::map::run),
         ("ext-proc", &parts::ext_proc::run),
-        ("console", &|| parts::console::run("", size.unwrap_or(2_000_000))),
+        ("console", &|| parts::console::run("", size.unwrap_or(2_000_000) as u64)),
         ("phoenix", &parts::console::beside_phoenix),
-        ("clickhouse", &|| parts::console::on_clickhouse(size.unwrap_or(20_000_000))),
+        ("clickhouse", &|| parts::console::on_clickhouse(size.unwrap_or(20_000_000) as u64)),
     ];
     let names = parts.map(|(name, _)| name);
     ensure!(word.as_deref().is_none_or(|word| names.contains(&word)), "the parts are {}", names.join(", "));
