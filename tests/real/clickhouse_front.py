@@ -34,6 +34,7 @@ class Front(BaseHTTPRequestHandler):
     def setup(self) -> None:
         super().setup()
         self.engine = chdb.connect(sys.argv[2])
+        self.prepared: list[str] = []
 
     def finish(self) -> None:
         self.engine.close()
@@ -48,9 +49,12 @@ class Front(BaseHTTPRequestHandler):
         return b"".join(chunks)
 
     def run(self, options: dict[str, str], body: bytes) -> bytes:
-        for name in options.keys() - OF_THE_PROTOCOL:
-            self.engine.query(f"SET {name} = '{options[name]}'")
-        self.engine.query(f"USE {options.get('database', 'default')}")
+        settings = [f"SET {name} = '{options[name]}'" for name in sorted(options.keys() - OF_THE_PROTOCOL)]
+        statements = [*settings, f"USE {options.get('database', 'default')}"]
+        if statements != self.prepared:
+            for statement in statements:
+                self.engine.query(statement)
+            self.prepared = statements
         if insert := re.fullmatch(r"(INSERT .*) FORMAT (\w+)", options.get("query", ""), re.DOTALL):
             with self.engine.send_insert(*insert.groups()) as rows:
                 rows.append(decompress(body) if options.get("decompress") == "1" else body)

@@ -16,7 +16,7 @@ use crate::trace::settle;
 
 const WAITING_REQUESTS: usize = 256;
 /// Requests that wait are written together, up to about this many spans, with one flush to disk.
-const SPANS_AT_ONCE: usize = 8192;
+const SPANS_AT_ONCE: usize = 16_384;
 
 #[derive(Clone)]
 pub(crate) struct Writer(mpsc::Sender<Job>);

@@ -81,7 +81,9 @@ impl ClickHouse {
     pub(super) async fn spans(&self, sql: Sql, near: Option<&Range<Time>>) -> Result<Vec<Record>> {
         let days =
             |near: &Range<Time>| format!(" AND day BETWEEN {} AND {}", near.start.0 / DAY, near.end.0 / DAY);
-        Ok(without_cancelled(self.fetch(sql.then(near.map(days).unwrap_or_default())).await?))
+        // No rollup can answer, and finding that out takes as long as the search.
+        let sql = sql.then(near.map(days).unwrap_or_default()).then(" SETTINGS optimize_use_projections = 0");
+        Ok(without_cancelled(self.fetch(sql).await?))
     }
 
     pub(super) async fn groups(&self, grouping: Grouping) -> Result<Vec<Group>> {

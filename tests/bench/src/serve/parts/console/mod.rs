@@ -16,9 +16,11 @@ use crate::rig::{LOOPBACK, Process, Samples, command, scratch};
 pub(crate) use peers::{beside_phoenix, on_clickhouse};
 use spans::{BATCH, Batch};
 
-const SENDERS: u64 = 4;
+/// Each waits for the answer to one batch before it sends the next, as an exporter does.
+const SENDERS: u64 = 32;
+const STEADY_SENDERS: u64 = 2;
 const DAY: u64 = 86_400;
-const STEADY_SPANS_PER_SECOND: f64 = 2000.0;
+const STEADY_SPANS_PER_SECOND: f64 = 1000.0;
 
 struct Console {
     process: Process,
@@ -65,14 +67,19 @@ fn request(address: SocketAddr, key: &str, line: &str, body: &[u8]) -> Result<Ve
 }
 
 /// Sends the batches that `next` makes, from several threads, and gives how many model calls were in them.
-fn send(address: SocketAddr, key: &str, next: impl Fn() -> Option<Batch> + Sync) -> Result<u64> {
+fn send(
+    address: SocketAddr,
+    key: &str,
+    senders: u64,
+    next: impl Fn() -> Option<Batch> + Sync,
+) -> Result<u64> {
     let sender = || {
         let sent = std::iter::from_fn(&next)
             .map(|it| request(address, key, "POST /v1/traces", &it.body).map(|_| it.calls));
         sent.sum::<Result<u64>>()
     };
     thread::scope(|scope| {
-        let senders = Vec::from_iter((0..SENDERS).map(|_| scope.spawn(sender)));
+        let senders = Vec::from_iter((0..senders).map(|_| scope.spawn(sender)));
         senders.into_iter().map(|sender| sender.join().map_err(|_| anyhow!("a sender panicked"))?).sum()
     })
 }
@@ -80,7 +87,7 @@ fn send(address: SocketAddr, key: &str, next: impl Fn() -> Option<Batch> + Sync)
 /// Sends so many spans, spread over the last 30 days, and gives how many model calls were among them.
 fn fill(address: SocketAddr, key: &str, spans: u64) -> Result<u64> {
     let (batches, made, end) = (spans.div_ceil(BATCH), AtomicU64::new(0), now());
-    send(address, key, || {
+    send(address, key, SENDERS, || {
         let number = made.fetch_add(1, Relaxed);
         (number < batches).then(|| Batch::new(number, end - 30 * DAY + number * 30 * DAY / batches))
     })
@@ -98,9 +105,9 @@ pub(crate) fn run(config: &str, spans: u64) -> Result<()> {
     println!("{spans} spans, of which {calls} are model calls, at {rate:.0} a second.\n");
 
     let (made, queries) = (AtomicU64::new(spans), queries(&console)?);
-    let steady = Duration::from_secs_f64((BATCH * SENDERS) as f64 / STEADY_SPANS_PER_SECOND);
+    let steady = Duration::from_secs_f64((BATCH * STEADY_SENDERS) as f64 / STEADY_SPANS_PER_SECOND);
     let mut columns = Vec::new();
-    for pause in [steady, Duration::ZERO] {
+    for (senders, pause) in [(STEADY_SENDERS, steady), (SENDERS, Duration::ZERO)] {
         let (is_done, before, began) = (AtomicBool::new(false), made.load(Relaxed), Instant::now());
         let next = || {
             thread::sleep(pause.mul_f64(2.0 * fastrand::f64()));
@@ -108,7 +115,7 @@ pub(crate) fn run(config: &str, spans: u64) -> Result<()> {
         };
         let (address, key) = (console.address, &console.key);
         let times = thread::scope(|scope| {
-            let ingest = scope.spawn(|| send(address, key, next));
+            let ingest = scope.spawn(|| send(address, key, senders, next));
             let times = time_each(&console, &queries);
             is_done.store(true, Relaxed);
             ingest.join().map_err(|_| anyhow!("a sender panicked"))?.and(times)
