@@ -1,5 +1,6 @@
 """What is acknowledged stays, what is erased goes, and a store that fails comes back."""
 
+import lzma
 import os
 import secrets
 import sqlite3
@@ -181,3 +182,45 @@ def test_retention_is_off_until_it_is_set(tmp_path, store):
         console.start()
         wait_for(lambda: client.usage()["requests"] == 1, 30)
         assert client.usage()["scores"] == []
+
+
+def test_data_of_the_first_format_opens_whole(tmp_path):
+    console = Console(tmp_path)
+    console.data.mkdir()
+    for file in Path(__file__).parents[1].glob("frozen/console-1/*.xz"):
+        (console.data / file.stem).write_bytes(lzma.decompress(file.read_bytes()))
+    with console:
+        client = console.client(workspace="w")
+        names = ["requests", "traces", "users", "input_tokens", "cost_usd", "p95_latency_ms", "scores"]
+        scores = [{"name": "good", "average": 0.5, "count": 1}]
+        assert [client.usage(prompt="faq")[name] for name in names] == [
+            4200,
+            2100,
+            3,
+            4200000,
+            11.76,
+            1000,
+            scores,
+        ]
+        for by in [
+            "team",
+            "app",
+            "model",
+            "provider",
+            "session",
+            "agent",
+            "environment",
+            "status",
+            "gap",
+            "fault",
+        ]:
+            assert [
+                row["requests"] for row in client.usage("attribution", group_by=by, sort="tokens")["rows"]
+            ] == [4200]
+        assert [it["user"] for it in client.usage("traces/t1")["spans"]] == ["user-2", "user-0"]
+        assert client.read(f"{client.project}/executions", has_templates=True)["total"] == 2100
+        kept = [
+            client.read(path)[name]
+            for path, name in [("/v1/budgets", "budgets"), ("/v1/alerts", "rules"), ("/v1/keys", "keys")]
+        ]
+        assert [len(each) for each in kept] == [1, 1, 2]
