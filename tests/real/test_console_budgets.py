@@ -181,3 +181,25 @@ def test_serve_stops_one_user_while_another_goes_on(tmp_path: Path, store: str) 
         wait_for(lambda: refusal("user-1"))
         put(client, budget("user", "user-1", 1, hard_stop=True))
         wait_for(lambda: refusal("user-1") is None)
+
+
+def test_a_stop_holds_whatever_the_console_makes_of_a_name(tmp_path: Path) -> None:
+    users = [" spaced ", "two\nlines", "x" * 300]
+    with http_server(Provider) as upstream, Console(tmp_path, "", upstream) as console:
+        client = console.client(workspace="default")
+
+        def statuses() -> list[int]:
+            url = f"{console.proxy}/v1/chat/completions"
+            return [
+                httpx.post(url, json={"model": "m", "user": user}).status_code for user in [*users, "other"]
+            ]
+
+        put(client, *(budget("user", user, 0, hard_stop=True) for user in users))
+        wait_for(lambda: statuses() == [402, 402, 402, 200], 20)
+        assert client.put("/v1/budgets", json=budget("user", "[REDACTED]", 0)).status_code == 422
+
+
+def test_a_budget_says_how_many_costs_are_unknown(client: Client) -> None:
+    client.send_spans(span(chat(model="unlisted")), span(chat()))
+    put(client, budget("workspace", None, 1))
+    assert [(it["spent_usd"], it["unknown"]) for it in client.read("/v1/budgets")["budgets"]] == [(CALL, 1)]

@@ -152,7 +152,7 @@ def test_the_overview_adds_up(ui: Dashboard, busy: Client):
     ui.expect_tiles({"Cost per request": "$0.1895", "p50 latency": "1 s", "p95 latency": "4 s"})
     ui.expect_tiles({"Traces": "6", "End users": "2", "Sessions": "1"})
     ui.expect_tiles({"p95 first token": "unknown", "Gateway cache hits": "unknown"})
-    expect(ui.tile("Cost")).to_contain_text("plus ~$0.25 estimated and 2 unknown")
+    expect(ui.tile("Cost")).to_contain_text("plus ~$0.25 estimated and 2 unknown costs")
     expect(ui.card("Prompt and completion tokens")).to_contain_text(re.compile("1,003,500.*100,350"))
     expect(ui.card("Top end users").locator(".amount")).to_have_text(["$0.56", "$0.0084"])
     ui.expect_table("Score averages", ["Score", "Average"], [("helpful", "0.75")])
@@ -319,7 +319,7 @@ def test_a_budget_is_set_changed_and_removed(ui: Dashboard, client: Client):
     ui.press("Set budget")
     ui.submit("Save", {"Limit in US dollars": "1.5", "Hard stop": True})
     columns = ["Name", "Spent", "Limit", "Used", "State"]
-    ui.expect_table("Budgets", columns, [("user-17", "$2.00", "$1.50", "133.3%", "stopped")])
+    ui.expect_table("Budgets", columns, [("user-17", "$2.00", "$1.50", "133.3%", "spent: hard stop")])
     [budget] = client.read("/v1/budgets")["budgets"]
     assert [budget[it] for it in ["subject", "period", "limit_usd", "hard_stop"]] == [
         "user",

@@ -61,6 +61,8 @@ pub(crate) struct Budget {
     by_admin: bool,
     /// In this period, with estimates.
     pub(crate) spent_usd: f64,
+    /// The calls in this period whose cost is unknown, and so not in `spent_usd`.
+    unknown: i64,
     pub(crate) exceeded: bool,
 }
 
@@ -151,6 +153,7 @@ async fn stored(app: &App, scope: &Scope) -> Result<Vec<Budget>> {
             limit,
             by_admin: row.get(7)?,
             spent_usd: 0.0,
+            unknown: 0,
             exceeded: false,
         })
     };
@@ -173,10 +176,13 @@ async fn add_spend(app: &App, scope: &Scope, budgets: &mut [Budget]) -> Result<(
         let names =
             Vec::from_iter(budgets.iter().map(|it| it.limit.name.as_ref().unwrap_or(&it.workspace).clone()));
         let calls = period.calls_so_far(scope).whose(dimension, Test::IsOneOf(names.clone()));
-        let groups = app.store.groups(Grouping::new(&calls, Key::Text(dimension), &[Measure::Spend])).await?;
-        let spent = BTreeMap::from_iter(groups.iter().map(|group| (&group.text, to_usd(group.sums[0]))));
+        let measures = [Measure::Spend, Measure::Unpriced, Measure::Missing];
+        let groups = app.store.groups(Grouping::new(&calls, Key::Text(dimension), &measures)).await?;
+        let sums = BTreeMap::from_iter(groups.iter().map(|group| (&group.text, &group.sums[..])));
         for (budget, name) in budgets.iter_mut().zip(&names) {
-            budget.spent_usd = spent.get(name).copied().unwrap_or_default();
+            if let Some([spend, unpriced, missing]) = sums.get(name) {
+                (budget.spent_usd, budget.unknown) = (to_usd(*spend), unpriced + missing);
+            }
             budget.exceeded = budget.spent_usd >= budget.limit.limit_usd;
         }
     }

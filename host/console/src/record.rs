@@ -1,11 +1,11 @@
 //! The rows that both stores hold. In them, an empty text stands for one that is unknown.
 
 use sha2::{Digest, Sha256};
+pub(crate) use spantap_model::feed::MAX_NAME_BYTES;
+use spantap_model::feed::name_of;
 
 use crate::store::table;
 
-/// The most that an id or a name may hold.
-pub(crate) const MAX_NAME_BYTES: usize = 256;
 const NANOS_PER_USD: f64 = 1e9;
 
 table! {
@@ -133,8 +133,7 @@ pub(crate) fn is_name(text: &str) -> bool {
 
 /// Makes a name of any text.
 pub(crate) fn to_name(text: &str) -> String {
-    let text = text.trim();
-    text[..text.floor_char_boundary(MAX_NAME_BYTES)].replace(char::is_control, " ")
+    name_of(text).into_owned()
 }
 
 pub(crate) fn known(text: &str) -> Option<String> {

@@ -6,8 +6,7 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Match, Regex};
 use serde::Deserialize;
-
-pub(crate) const MASK: &str = "[REDACTED]";
+pub(crate) use spantap_model::feed::MASK;
 
 /// Tokens that are known by how they start. An escape of JSON, a URL or a terminal may come before one.
 const PREFIXED: &str = concat!(

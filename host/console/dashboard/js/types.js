@@ -113,6 +113,7 @@
  * @property {string} period
  * @property {number} limit_usd
  * @property {number} spent_usd
+ * @property {number} unknown
  * @property {boolean} hard_stop
  * @property {boolean} by_admin
  * @property {boolean} exceeded

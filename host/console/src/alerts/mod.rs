@@ -32,7 +32,12 @@ pub(crate) async fn keep_checking(app: App, operator: Operator) {
 /// A rule that cannot be checked keeps its state, and holds up no other. The error is the first one's.
 async fn check_all(app: &App, operator: Operator) -> Result<()> {
     let (everything, mut result) = (Scope::everything(operator), Ok(()));
-    for rule in rules::of_gateway(app).await?.into_iter().chain(rules::list(app, &everything).await?) {
+    let of_gateway = rules::of_gateway(app).await?;
+    // A rule that the config has dropped starts afresh if it comes back.
+    let [first, second] = [0, 1].map(|position| of_gateway.get(position).map_or(0, |rule| rule.id));
+    let forget = "DELETE FROM breach WHERE rule < 0 AND rule NOT IN (?, ?)";
+    app.control.write(move |it| Ok(it.execute(forget, [first, second])?)).await?;
+    for rule in of_gateway.into_iter().chain(rules::list(app, &everything).await?) {
         let own = (!rule.workspace.is_empty()).then(|| Scope::of(operator, rule.workspace.clone()));
         result = result.and(check(app, rule, own.as_ref().unwrap_or(&everything)).await);
     }

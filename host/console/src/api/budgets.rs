@@ -4,7 +4,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::http::StatusCode;
 use serde::Serialize;
-use spantap_model::feed::{Stop, StopList};
+use spantap_model::feed::{MASK, Stop, StopList};
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
 use utoipa_axum::routes;
@@ -68,6 +68,9 @@ async fn set_budget(
         return Err(ApiError::invalid(
             "a budget for an app or a user needs a `name`, and one for the workspace takes none",
         ));
+    }
+    if limit.name.as_ref().is_some_and(|name| name.contains(MASK)) {
+        return Err(ApiError::invalid("a masked name stands for many callers, and can have no budget"));
     }
     if !(0.0..=MAX_LIMIT_USD).contains(&limit.limit_usd) {
         return Err(ApiError::invalid(format!("`limit_usd` is from 0 to {MAX_LIMIT_USD}")));

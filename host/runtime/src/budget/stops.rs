@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use spantap_model::Attribution;
-use spantap_model::feed::{DEFAULT_WORKSPACE, Stop, StopList};
+use spantap_model::feed::{DEFAULT_WORKSPACE, Stop, StopList, name_of};
 
 /// Whose budget is spent.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,9 +49,11 @@ impl From<StopList> for Stops {
 
 impl Stops {
     pub(crate) fn of(&self, call: &Attribution) -> Caller<'_> {
-        let workspaces = self.0.matching(Some(call.workspace.as_deref().unwrap_or(DEFAULT_WORKSPACE)));
+        let workspaces =
+            self.0.matching(Some(call.workspace.as_deref().map_or(DEFAULT_WORKSPACE, str::trim)));
+        let app = call.app.as_deref().map(name_of);
         let [[first, second], [third, fourth]] =
-            workspaces.map(|apps| apps.map_or([None; 2], |apps| apps.matching(call.app.as_deref())));
+            workspaces.map(|apps| apps.map_or([None; 2], |apps| apps.matching(app.as_deref())));
         Caller([first, second, third, fourth])
     }
 }
@@ -67,7 +69,8 @@ impl Caller<'_> {
     }
 
     pub(crate) fn has_stopped(&self, user: &str) -> bool {
-        self.all().any(|stopped| stopped.users.contains(user))
+        let user = name_of(user);
+        self.all().any(|stopped| stopped.users.contains(&*user))
     }
 
     fn all(&self) -> impl Iterator<Item = &Stopped> {

@@ -9,6 +9,7 @@ import { money, percent } from "../format.js";
 import { go, link, refresh } from "../route.js";
 import { badge, meter, muted, name } from "../ui/cards.js";
 import { button, field, offer, select, toast } from "../ui/controls.js";
+import { totalCost } from "../ui/cost.js";
 import { deleteButton, dialog } from "../ui/dialog.js";
 import { catalog } from "../ui/filters.js";
 import { groupName } from "../ui/groups.js";
@@ -31,8 +32,14 @@ const used = (budget) => (budget.limit_usd > 0 ? budget.spent_usd / budget.limit
  * @returns {[label: string, tone: "good" | "warn" | "bad"]}
  */
 function state(budget) {
-  if (budget.exceeded) return [budget.hard_stop ? "stopped" : "over budget", "bad"];
+  if (budget.exceeded) return [budget.hard_stop ? "spent: hard stop" : "over budget", "bad"];
   return used(budget) >= NEARLY_SPENT ? ["nearly spent", "warn"] : ["within budget", "good"];
+}
+
+/** @param {Budget} budget */
+function spent({ spent_usd, unknown }) {
+  const cost_usd = unknown > 0 && spent_usd === 0 ? null : spent_usd;
+  return totalCost({ cost_usd, estimated_cost_usd: 0, unpriced: unknown, estimated: 0, missing: 0 });
 }
 
 /** @type {Column<Budget>[]} */
@@ -41,11 +48,17 @@ const COLUMNS = [
   { title: "Name", cell: (it) => (it.name ? groupName(it.subject, it.name) : name(caller.workspace)) },
   { title: "State", cell: (it) => badge(...state(it)) },
   { title: "Period", cell: (it) => PERIODS[it.period] },
-  { title: "Spent", kind: "number", cell: (it) => money(it.spent_usd) },
+  { title: "Spent", kind: "number", cell: spent },
   { title: "Limit", kind: "number", cell: (it) => money(it.limit_usd) },
   {
     title: "Used",
-    cell: (it) => h("span", { class: "gauge" }, meter(used(it), state(it)[1]), percent(used(it))),
+    cell: (it) =>
+      h(
+        "span",
+        { class: "gauge" },
+        meter(used(it), state(it)[1]),
+        `${it.unknown ? "≥ " : ""}${percent(used(it))}`,
+      ),
   },
   { title: "Hard stop", cell: (it) => (it.hard_stop ? "On" : muted("Off")) },
   { title: "Actions", kind: "buttons", cell: rowActions },
@@ -117,7 +130,11 @@ export function askBudget(budget) {
     field("Name", who),
     field("Period", period, !disabled && "It replaces any budget with the same name and period."),
     field("Limit in US dollars", limit),
-    field("Hard stop", stops, "Once it is spent, taps with enforce_budgets = true refuse these calls."),
+    field(
+      "Hard stop",
+      stops,
+      "Once it is spent, serve --console and taps with enforce_budgets = true refuse these calls.",
+    ),
     apps,
   ];
   dialog(disabled ? "Edit the budget" : "Set a budget", fields, { label: "Save", run });

@@ -3,7 +3,7 @@
 /** @import { Call, Spend } from "../types.js" */
 /** @import { Tile } from "./cards.js" */
 import { h } from "../dom.js";
-import { count, DASH, money } from "../format.js";
+import { DASH, money, plural } from "../format.js";
 import { badge, muted } from "./cards.js";
 
 /** Why a call has no exact cost. */
@@ -22,7 +22,7 @@ export const GAP_NAMES = /** @type {(keyof typeof GAPS)[]} */ (Object.keys(GAPS)
 function leftOut({ estimated_cost_usd, unpriced, estimated, missing }) {
   const guess = estimated_cost_usd > 0 && `~${money(estimated_cost_usd)} estimated`;
   const unknown = unpriced + missing + (guess ? 0 : estimated);
-  return [guess, unknown && `${count(unknown)} unknown`].filter(Boolean).join(" and ");
+  return [guess, unknown && plural(unknown, "unknown cost")].filter(Boolean).join(" and ");
 }
 
 /**

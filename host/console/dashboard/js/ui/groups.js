@@ -80,5 +80,8 @@ export function ranking(title, by, shares, filter) {
       meter(spend(share) / most),
     );
   const all = h("a", { href: link("breakdown", { ...filter, by }) }, "View all");
-  return card(title, h("ol", { class: "ranking" }, shares.map(row)), all);
+  // The server ranks with estimates, which the amounts leave out.
+  const shown = (/** @type {Share} */ share) => share.cost_usd ?? share.estimated_cost_usd;
+  const sorted = [...shares].sort((a, b) => shown(b) - shown(a));
+  return card(title, h("ol", { class: "ranking" }, sorted.map(row)), all);
 }
