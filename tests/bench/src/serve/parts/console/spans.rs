@@ -99,7 +99,7 @@ fn call(rng: &mut Rng, user: u64) -> Vec<(&'static str, Value)> {
         ("spantap.response.request_id", text(format!("req_{:032x}", rng.u128(..)))),
     ];
     // A tenth are left for the console to price.
-    attributes.extend((rng.u8(..10) > 0).then(|| ("spantap.cost.usd", DoubleValue(input as f64 * 2e-6))));
+    attributes.extend((rng.u8(..10) > 0).then_some(("spantap.cost.usd", DoubleValue(input as f64 * 2e-6))));
     attributes.extend((rng.u8(..50) == 0).then(|| ("error.type", text("rate_limit_exceeded"))));
     attributes
 }
