@@ -5,6 +5,7 @@ mod attribution;
 mod budgets;
 mod commands;
 mod config;
+mod console;
 mod content;
 mod conventions;
 mod cost;

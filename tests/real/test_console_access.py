@@ -158,4 +158,4 @@ def test_schemathesis_finds_no_server_error(tmp_path, store):
             [*command, *headers, *checks, *limits], cwd=tmp_path, capture_output=True, text=True, check=False
         )
         assert ran.returncode == 0, ran.stdout[-6000:]
-        assert admin.usage()["requests"] > 1
+        assert f"Tested: {len(routes(console)) - 1}" in ran.stdout

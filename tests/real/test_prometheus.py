@@ -106,6 +106,13 @@ def query(store: str, expression: str) -> list[dict[str, Any]]:
     return json.loads(get(f"{store}/api/v1/query?{urlencode({'query': expression})}"))["data"]["result"]
 
 
+def has_its_legend(store: str, target: dict[str, str]) -> bool:
+    """Series come one by one, and the first may lack a label that a later one has."""
+    found = query(store, f"({target['expr']}) > 0")
+    labels = {label for series in found for label in series["metric"]}
+    return bool(found) and set(re.findall(r"{{(\w+)}}", target["legendFormat"])) == labels
+
+
 @pytest.mark.parametrize("way", ["scraped", "pushed"])
 def test_every_query_of_the_dashboard_finds_data(way, tmp_path):
     admins = addresses()
@@ -128,9 +135,7 @@ def test_every_query_of_the_dashboard_finds_data(way, tmp_path):
 
             for title, target in QUERIES:
                 print(title, target["expr"])
-                found = wait_for(partial(query, store, f"({target['expr']}) > 0"), 30)
-                labels = {label for series in found for label in series["metric"]}
-                assert set(re.findall(r"{{(\w+)}}", target["legendFormat"])) == labels
+                wait_for(partial(has_its_legend, store, target), 30)
 
             [spend] = query(store, dict(QUERIES)["Spend"]["expr"])
             assert float(spend["value"][1]) == pytest.approx(2 * SPEND)
