@@ -1,5 +1,6 @@
 """Starting and stopping servers on loopback."""
 
+import itertools
 import os
 import socket
 import subprocess
@@ -8,13 +9,15 @@ import threading
 import time
 import urllib.request
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import TypeVar
 
 TOOLS = Path(__file__).resolve().parents[2] / ".tools"
 T = TypeVar("T")
+# Test runs that overlap start at different places.
+PORTS = itertools.count(10000 + os.getpid() % 97 * 200)
 
 
 def wait_for(probe: Callable[[], T | None], seconds: float = 120) -> T:
@@ -26,8 +29,10 @@ def wait_for(probe: Callable[[], T | None], seconds: float = 120) -> T:
 
 
 def free_port() -> int:
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
+    """One below those that the system hands out, which it could give to another socket at any moment."""
+    while True:
+        with suppress(OSError), socket.create_server(("127.0.0.1", next(PORTS))) as listener:
+            return listener.getsockname()[1]
 
 
 def get(url: str) -> str:

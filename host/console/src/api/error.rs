@@ -1,7 +1,7 @@
 //! How the API says no.
 
 use axum::Json;
-use axum::http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
+use axum::http::header::{CONNECTION, RETRY_AFTER, WWW_AUTHENTICATE};
 use axum::http::{HeaderValue, StatusCode};
 use axum::response::{IntoResponse, Response};
 use serde::Serialize;
@@ -37,7 +37,9 @@ impl ApiError {
 
     /// Its status and headers, with another body.
     pub(super) fn with_body(&self, body: impl IntoResponse) -> Response {
-        let mut response = (self.status, body).into_response();
+        // The request's body may be unread, and then the connection is closed. A client that is not told
+        // would lose its next request.
+        let mut response = (self.status, [(CONNECTION, "close")], body).into_response();
         let header = match self.status {
             StatusCode::UNAUTHORIZED => Some((WWW_AUTHENTICATE, "Bearer")),
             StatusCode::TOO_MANY_REQUESTS => Some((RETRY_AFTER, "1")),

@@ -6,6 +6,7 @@ use axum::Json;
 use axum::extract::State;
 use axum::response::Response;
 use serde::Serialize;
+use serde::de::IgnoredAny;
 use spantap_model::feed::DEFAULT_WORKSPACE;
 use utoipa::ToSchema;
 use utoipa_axum::router::OpenApiRouter;
@@ -55,7 +56,7 @@ struct Configured {
 /// Says which store is in use.
 #[utoipa::path(method(get, post), path = "/v1/telemetry/configured", tag = "telemetry",
     responses((status = 200, body = Configured)))]
-async fn configured(_: Scope, State(app): State<App>) -> Json<Configured> {
+async fn configured(_: Scope, State(app): State<App>, _: Input<IgnoredAny>) -> Json<Configured> {
     let settings = &app.settings.console;
     let collectors = settings.clickhouse.as_ref().and_then(|clickhouse| clickhouse.otel_traces.clone());
     Json(Configured {
