@@ -7,8 +7,10 @@
 //! With a word, only the cases whose names hold it are run. If `SPANTAP_CORPUS` names a folder of
 //! recorded exchanges, those are timed too.
 
+#[allow(dead_code, reason = "the other benchmark uses more of these")]
 mod cases;
 mod corpus;
+mod layer;
 mod prose;
 mod scaling;
 mod timing;
@@ -23,9 +25,6 @@ use spantap::{Config, End, Gap, Observation, Tap};
 
 use cases::Case;
 
-const HEADERS: [(&str, &str); 3] =
-    [("content-type", "application/json"), ("authorization", "Bearer sk-bench"), ("accept", "*/*")];
-
 fn main() -> Result<()> {
     let word = std::env::args().nth(1).unwrap_or_default();
     let mut config = Config::default();
@@ -36,27 +35,29 @@ fn main() -> Result<()> {
     let capturing = Tap::new(&config)?;
 
     println!(
-        "| case | bytes | typed | spantap | times as fast | priced | typed, gathering | content on | times as fast |"
+        "| case | bytes | typed | spantap | times as fast | tower | priced | typed, gathering | content on | times as fast |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     let cases: Vec<_> = cases::all().into_iter().filter(|case| case.name.contains(&word)).collect();
     for case in &cases {
         for (tap, has_content) in [(&plain, false), (&priced, false), (&capturing, true)] {
             check(case, &*observe(tap, case)?, has_content).context(case.name.clone())?;
         }
+        check(case, &*layer::observe(&plain, case)?, false).context(case.name.clone())?;
         let job = |tap| move || drop(black_box(observe(tap, black_box(case))));
         let parse = || drop(black_box((case.typed)(black_box(case))));
-        let [typed, gathering, plain, priced, capturing] = timing::side_by_side([
+        let [typed, gathering, plain, tower, priced, capturing] = timing::side_by_side([
             &mut || parse(),
             &mut || case.gathering.map_or_else(parse, |gather| drop(black_box(gather(case)))),
             &mut job(&plain),
+            &mut layer::caller(&plain, case),
             &mut job(&priced),
             &mut job(&capturing),
         ]);
-        let bytes = case.request.len() + case.response.iter().map(Vec::len).sum::<usize>();
         println!(
-            "| {} | {bytes} | {typed:.1} | {plain:.1} | {:.2} | {priced:.1} | {gathering:.1} | {capturing:.1} | {:.2} |",
+            "| {} | {} | {typed:.1} | {plain:.1} | {:.2} | {tower:.1} | {priced:.1} | {gathering:.1} | {capturing:.1} | {:.2} |",
             case.name,
+            case.bytes(),
             typed / plain,
             gathering / capturing,
         );
@@ -68,8 +69,7 @@ fn main() -> Result<()> {
     println!();
     for case in &cases {
         match case.name.as_str() {
-            "chat: small call" => scaling::tower(&plain, case).map(|()| scaling::threads(&priced, case))?,
-            "chat: 200 KB agent request" => scaling::tower(&plain, case)?,
+            "chat: small call" => scaling::threads(&priced, case),
             name if name.ends_with("an event a chunk") => scaling::memory(&plain, case)?,
             _ => {}
         }
@@ -95,14 +95,9 @@ fn check(case: &Case, observation: &Observation, has_content: bool) -> Result<()
 }
 
 fn observe(tap: &Tap, case: &Case) -> Result<Arc<Observation>> {
-    let mut exchange = tap.start("POST", case.url, &HEADERS).context("no plugin matched")?;
+    let mut exchange = tap.start("POST", case.url, &case.request_headers()).context("no plugin matched")?;
     case.request.chunks(cases::READ_BYTES).for_each(|chunk| exchange.request_chunk(chunk));
-    let headers = [
-        ("content-type", case.content_type),
-        ("x-request-id", "req_bench"),
-        ("content-encoding", case.coding),
-    ];
-    exchange.response_head(200, &headers[..if case.coding == "identity" { 2 } else { 3 }]);
+    exchange.response_head(200, &case.response_headers());
     case.response.iter().for_each(|chunk| exchange.response_chunk(chunk));
     Ok(exchange.finish(End::Complete))
 }

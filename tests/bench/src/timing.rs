@@ -12,12 +12,15 @@ pub(crate) fn side_by_side<const N: usize>(mut jobs: [&mut dyn FnMut(); N]) -> [
         let start = Instant::now();
         (1_u32..).find(|_| (job(), start.elapsed() >= BATCH).1).unwrap_or(1)
     });
-    let mut samples = [(); N].map(|()| Vec::new());
+    let (mut samples, mut order) = ([(); N].map(|()| Vec::new()), Vec::from_iter(0..N));
+    let mut rng = fastrand::Rng::with_seed(1);
     for _ in 0..ROUNDS {
-        for ((job, runs), samples) in jobs.iter_mut().zip(runs).zip(&mut samples) {
+        // A job finds the caches as the one before it left them.
+        rng.shuffle(&mut order);
+        for &job in &order {
             let start = Instant::now();
-            (0..runs).for_each(|_| job());
-            samples.push(start.elapsed().as_secs_f64() * 1e6 / f64::from(runs));
+            (0..runs[job]).for_each(|_| jobs[job]());
+            samples[job].push(start.elapsed().as_secs_f64() * 1e6 / f64::from(runs[job]));
         }
     }
     samples.map(|mut samples| *samples.select_nth_unstable_by(ROUNDS / 4, f64::total_cmp).1)

@@ -13,7 +13,8 @@ pub(super) fn cases() -> Vec<Case> {
     let reply =
         message(&format!(r#"{{"type":"text","text":{}}}"#, prose.quoted(ENGLISH, 200)), r#""end_turn""#);
     let small = request(prose, ENGLISH, 2, 200);
-    let whole = |name: &str, request| Case::new(name, MESSAGES, request, &reply, typed::anthropic::message);
+    let whole =
+        |name: &str, request: String| Case::new(name, MESSAGES, request, &reply, typed::anthropic::message);
     let mut cases = vec![
         whole("messages: small call", small.clone()),
         whole("messages: 200 KB request", request(prose, CODE, 90, 2000)),
@@ -28,7 +29,7 @@ pub(super) fn cases() -> Vec<Case> {
     cases
 }
 
-fn request(prose: &mut Prose, vocabulary: &str, messages: usize, bytes: usize) -> String {
+pub(super) fn request(prose: &mut Prose, vocabulary: &str, messages: usize, bytes: usize) -> String {
     let messages = list(messages, |n| {
         let (role, text) = (["user", "assistant"][n % 2], prose.quoted(vocabulary, bytes));
         format!(r#"{{"role":"{role}","content":[{{"type":"text","text":{text}}}]}}"#)
@@ -42,7 +43,7 @@ fn message(content: &str, stop_reason: &str) -> String {
     )
 }
 
-fn events(prose: &mut Prose) -> Vec<String> {
+pub(super) fn events(prose: &mut Prose) -> Vec<String> {
     let event =
         |name: &str, rest: &str| format!("event: {name}\ndata: {{\"type\":\"{name}\"{rest}      }}\n\n");
     let mut events = vec![

@@ -1,12 +1,16 @@
-//! Bedrock's Converse.
+//! Bedrock's Converse, and InvokeModel around Anthropic's events.
 
-use super::{Case, DELTAS};
+use base64::prelude::{BASE64_STANDARD, Engine};
+
+use super::{Case, DELTAS, anthropic};
 use crate::prose::{CODE, ENGLISH, Prose, list};
 use crate::typed;
 
 const WHOLE: &str = "https://bedrock-runtime.us-east-1.amazonaws.com/model/amazon.nova-pro-v1:0/converse";
 const STREAM: &str =
     "https://bedrock-runtime.us-east-1.amazonaws.com/model/amazon.nova-pro-v1:0/converse-stream";
+const INVOKE: &str = "https://bedrock-runtime.us-east-1.amazonaws.com/model/anthropic.claude-sonnet-4-5-20250929-v1:0/invoke-with-response-stream";
+const EVENTS: &str = "application/vnd.amazon.eventstream";
 
 const TOTALS: &str =
     r#""metrics":{"latencyMs":812},"usage":{"inputTokens":119,"outputTokens":40,"totalTokens":159}"#;
@@ -16,13 +20,25 @@ pub(super) fn cases() -> Vec<Case> {
     let message = message("assistant", &prose.quoted(ENGLISH, 200));
     let reply = format!(r#"{{"output":{{"message":{message}}},"stopReason":"end_turn",{TOTALS}}}"#);
     let small = request(prose, ENGLISH, 2, 200);
-    let whole = |name, request| Case::new(name, WHOLE, request, &reply, typed::bedrock::whole);
+    let whole = |name, request: String| Case::new(name, WHOLE, request, &reply, typed::bedrock::whole);
     vec![
         whole("bedrock: small call", small.clone()),
         whole("bedrock: 200 KB request", request(prose, CODE, 90, 2000)),
         Case::new("bedrock: 500-event stream", STREAM, small, stream(prose), typed::bedrock::stream)
-            .sent_as("application/vnd.amazon.eventstream"),
+            .sent_as(EVENTS),
+        invoked(prose),
     ]
+}
+
+fn invoked(prose: &mut Prose) -> Case {
+    let request = anthropic::request(prose, ENGLISH, 2, 200);
+    let wrap = |sse: &String| {
+        let json = sse.split_once("data: ").unwrap_or_default().1.trim_end();
+        event("chunk", &format!(r#""bytes":"{}""#, BASE64_STANDARD.encode(json)))
+    };
+    let stream = Vec::from_iter(anthropic::events(prose).iter().flat_map(wrap));
+    Case::new("bedrock: 500-event stream in base64", INVOKE, request, stream, typed::bedrock::invoked)
+        .sent_as(EVENTS)
 }
 
 fn message(role: &str, text: &str) -> String {

@@ -1,21 +1,50 @@
 //! Cohere's chat, version 2.
 
-use super::Case;
+use super::{Case, DELTAS, SSE};
 use crate::prose::{CODE, ENGLISH, Prose};
 use crate::typed;
+
+const CHAT: &str = "https://api.cohere.com/v2/chat";
+
+const ID: &str = r#""id":"5f1c7a52-0b0e-4a57-9d6e-3f2f6f0c1b7d""#;
+const END: &str = r#""finish_reason":"COMPLETE","usage":{"billed_units":{"input_tokens":119,"output_tokens":40},"tokens":{"input_tokens":119,"output_tokens":40}}"#;
 
 pub(super) fn cases() -> Vec<Case> {
     let prose = &mut Prose::new();
     let text = prose.quoted(ENGLISH, 200);
     let reply = format!(
-        r#"{{"id":"5f1c7a52-0b0e-4a57-9d6e-3f2f6f0c1b7d","message":{{"role":"assistant","content":[{{"type":"text","text":{text}}}]}},"finish_reason":"COMPLETE","usage":{{"billed_units":{{"input_tokens":119,"output_tokens":40}},"tokens":{{"input_tokens":119,"output_tokens":40}}}}}}"#
+        r#"{{{ID},"message":{{"role":"assistant","content":[{{"type":"text","text":{text}}}]}},{END}}}"#
     );
-    [("cohere: small call", ENGLISH, 2, 200), ("cohere: 200 KB request", CODE, 90, 2000)]
-        .map(|(name, vocabulary, count, bytes)| {
-            let messages = prose.messages(vocabulary, count, bytes);
-            let request =
-                format!(r#"{{"model":"command-a-03-2025","messages":[{messages}],"stream":false}}"#);
-            Case::new(name, "https://api.cohere.com/v2/chat", request, &reply, typed::cohere::chat)
-        })
-        .into()
+    let mut request = |vocabulary, count, bytes, stream: bool| {
+        let messages = prose.messages(vocabulary, count, bytes);
+        format!(r#"{{"model":"command-a-03-2025","messages":[{messages}],"stream":{stream}}}"#)
+    };
+    let whole = |name, request: String| Case::new(name, CHAT, request, &reply, typed::cohere::chat);
+    vec![
+        whole("cohere: small call", request(ENGLISH, 2, 200, false)),
+        whole("cohere: 200 KB request", request(CODE, 90, 2000, false)),
+        Case::new(
+            "cohere: 500-event stream",
+            CHAT,
+            request(ENGLISH, 2, 200, true),
+            stream(prose),
+            typed::cohere::stream,
+        )
+        .sent_as(SSE),
+    ]
+}
+
+fn stream(prose: &mut Prose) -> String {
+    let event = |name: &str, rest: &str| format!("event: {name}\ndata: {{\"type\":\"{name}\",{rest}}}\n\n");
+    let mut delta = |_| {
+        let word = prose.quoted(ENGLISH, 1);
+        event("content-delta", &format!(r#""index":0,"delta":{{"message":{{"content":{{"text":{word}}}}}}}"#))
+    };
+    [
+        event("message-start", &format!(r#"{ID},"delta":{{"message":{{"role":"assistant"}}}}"#)),
+        (0..DELTAS).map(&mut delta).collect(),
+        event("content-end", r#""index":0"#),
+        event("message-end", &format!(r#""delta":{{{END}}}"#)),
+    ]
+    .concat()
 }

@@ -6,6 +6,8 @@ use crate::typed;
 
 const WHOLE: &str =
     "https://generativelanguage.googleapis.com/v1beta/models/gemini-2.5-flash:generateContent";
+const ARRAY: &str =
+    "https://generativelanguage.googleapis.com/v1beta/models/gemini-2.5-flash:streamGenerateContent";
 const STREAM: &str =
     "https://generativelanguage.googleapis.com/v1beta/models/gemini-2.5-flash:streamGenerateContent?alt=sse";
 
@@ -16,12 +18,14 @@ pub(super) fn cases() -> Vec<Case> {
     let mut events: Vec<_> = (0..DELTAS).map(|_| response(prose, 60, "")).collect();
     events.push(last.clone());
     let stream: String = events.iter().flat_map(|event| ["data: ", event, "\r\n\r\n"]).collect();
-    let whole = |name, request| Case::new(name, WHOLE, request, &last, typed::gemini::whole);
+    let array = format!("[{}]", events.join(",\r\n"));
+    let whole = |name, request: String| Case::new(name, WHOLE, request, &last, typed::gemini::whole);
     vec![
         whole("gemini: small call", small.clone()),
         whole("gemini: 200 KB request", request(prose, CODE, 90, 2000)),
-        Case::new("gemini: 500-event stream", STREAM, small, stream, typed::gemini::stream)
+        Case::new("gemini: 500-event stream", STREAM, small.clone(), stream, typed::gemini::stream)
             .sent_as(super::SSE),
+        Case::new("gemini: 500-event JSON array", ARRAY, small, array, typed::gemini::array),
     ]
 }
 

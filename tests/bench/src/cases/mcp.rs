@@ -1,20 +1,32 @@
 //! A tool call over MCP.
 
-use super::Case;
+use super::{Case, DELTAS, SSE};
 use crate::prose::{CODE, Prose};
 use crate::typed;
+
+const URL: &str = "http://localhost:8000/mcp";
 
 const REQUEST: &str = r#"{"method":"tools/call","params":{"name":"read_file","arguments":{"path":"src/main.rs"}},"jsonrpc":"2.0","id":7}"#;
 
 pub(super) fn cases() -> Vec<Case> {
     let prose = &mut Prose::new();
-    [("mcp: small call", 200), ("mcp: 200 KB result", 180_000)]
-        .map(|(name, bytes)| {
-            let text = prose.quoted(CODE, bytes);
-            let reply = format!(
-                r#"{{"jsonrpc":"2.0","id":7,"result":{{"content":[{{"type":"text","text":{text}}}],"isError":false}}}}"#
-            );
-            Case::new(name, "http://localhost:8000/mcp", REQUEST.into(), reply, typed::mcp::call)
-        })
-        .into()
+    let mut result = |bytes| {
+        let text = prose.quoted(CODE, bytes);
+        format!(
+            r#"{{"jsonrpc":"2.0","id":7,"result":{{"content":[{{"type":"text","text":{text}}}],"isError":false}}}}"#
+        )
+    };
+    let progress = |done| {
+        format!(
+            r#"{{"jsonrpc":"2.0","method":"notifications/progress","params":{{"progressToken":7,"progress":{done},"total":{DELTAS}}}}}"#
+        )
+    };
+    let (small, large) = (result(200), result(180_000));
+    let messages = (0..DELTAS).map(progress).chain([small.clone()]);
+    let stream = String::from_iter(messages.map(|json| format!("event: message\ndata: {json}\n\n")));
+    vec![
+        Case::new("mcp: small call", URL, REQUEST, small, typed::mcp::call),
+        Case::new("mcp: 200 KB result", URL, REQUEST, large, typed::mcp::call),
+        Case::new("mcp: 500-event stream", URL, REQUEST, stream, typed::mcp::stream).sent_as(SSE),
+    ]
 }

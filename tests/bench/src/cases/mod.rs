@@ -1,6 +1,7 @@
 //! The exchanges that are timed. Their keys, key order and spacing follow the providers' own.
 
 mod anthropic;
+mod audio;
 mod bedrock;
 mod cohere;
 mod gemini;
@@ -11,9 +12,9 @@ mod responses;
 
 use std::io::Read;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use flate2::Compression;
-use flate2::read::GzEncoder;
+use flate2::read::{GzEncoder, ZlibEncoder};
 
 /// Bodies come in pieces of this size, as from a TLS connection, unless a case says otherwise.
 pub(crate) const READ_BYTES: usize = 16 << 10;
@@ -21,6 +22,7 @@ pub(crate) const READ_BYTES: usize = 16 << 10;
 /// The number of text deltas in a stream.
 const DELTAS: usize = 500;
 
+const JSON: &str = "application/json";
 const SSE: &str = "text/event-stream";
 
 type Gather = fn(&Case) -> Result<String>;
@@ -28,6 +30,7 @@ type Gather = fn(&Case) -> Result<String>;
 pub(crate) struct Case {
     pub(crate) name: String,
     pub(crate) url: &'static str,
+    pub(crate) request_type: &'static str,
     pub(crate) request: Vec<u8>,
     pub(crate) content_type: &'static str,
     pub(crate) response: Vec<Vec<u8>>,
@@ -43,6 +46,7 @@ pub(crate) fn all() -> Vec<Case> {
     [
         openai::cases,
         responses::cases,
+        audio::cases,
         anthropic::cases,
         gemini::cases,
         bedrock::cases,
@@ -59,7 +63,7 @@ impl Case {
     pub(crate) fn new(
         name: &str,
         url: &'static str,
-        request: String,
+        request: impl Into<Vec<u8>>,
         response: impl AsRef<[u8]>,
         typed: fn(&Case) -> Result<u64>,
     ) -> Self {
@@ -67,13 +71,40 @@ impl Case {
         Self {
             name: name.into(),
             url,
+            request_type: JSON,
             request: request.into(),
-            content_type: "application/json",
+            content_type: JSON,
             response,
             typed,
             gathering: None,
             coding: "identity",
         }
+    }
+
+    pub(crate) fn named(name: &str) -> Result<Self> {
+        all().into_iter().find(|case| case.name == name).context("no such case")
+    }
+
+    pub(crate) fn request_headers(&self) -> [(&'static str, &'static str); 3] {
+        [("content-type", self.request_type), ("authorization", "Bearer sk-bench"), ("accept", "*/*")]
+    }
+
+    pub(crate) fn response_headers(&self) -> [(&'static str, &'static str); 3] {
+        let last = match self.coding {
+            "identity" => ("vary", "accept-encoding"),
+            coding => ("content-encoding", coding),
+        };
+        [("content-type", self.content_type), ("x-request-id", "req_bench"), last]
+    }
+
+    /// The URL's host, and its path with the query.
+    pub(crate) fn target(&self) -> (&'static str, &'static str) {
+        let rest = self.url.split_once("://").unwrap_or_default().1;
+        rest.split_at(rest.find('/').unwrap_or_default())
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.request.len() + self.response.iter().map(Vec::len).sum::<usize>()
     }
 
     fn sent_as(self, content_type: &'static str) -> Self {
@@ -85,6 +116,7 @@ impl Case {
         let (plain, mut encoded) = (self.response.concat(), Vec::new());
         match coding {
             "gzip" => GzEncoder::new(&*plain, Compression::default()).read_to_end(&mut encoded)?,
+            "deflate" => ZlibEncoder::new(&*plain, Compression::default()).read_to_end(&mut encoded)?,
             "br" => brotli::CompressorReader::new(&*plain, READ_BYTES, 5, 22).read_to_end(&mut encoded)?,
             _ => zstd::stream::read::Encoder::new(&*plain, 3)?.read_to_end(&mut encoded)?,
         };
@@ -103,7 +135,7 @@ impl Case {
     ) -> [Self; 2] {
         let case = |name: &str| Self {
             gathering: Some(gathering),
-            ..Self::new(name, url, request.into(), events.concat(), typed).sent_as(SSE)
+            ..Self::new(name, url, request, events.concat(), typed).sent_as(SSE)
         };
         let response = events.iter().map(|event| event.clone().into()).collect();
         [case(name), Self { response, ..case(&format!("{name}, an event a chunk")) }]

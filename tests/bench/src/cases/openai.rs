@@ -11,7 +11,7 @@ const USAGE: &str = r#"{"prompt_tokens":1117,"completion_tokens":500,"total_toke
 pub(super) fn cases() -> Vec<Case> {
     let prose = &mut Prose::new();
     let reply = completion(prose);
-    let chat = |name: &str, request| Case::new(name, CHAT, request, &reply, typed::openai::chat);
+    let chat = |name: &str, request: String| Case::new(name, CHAT, request, &reply, typed::openai::chat);
     let mut cases = vec![
         chat("chat: small call", request(prose, ENGLISH, 2, 200)),
         chat("chat: 200 KB agent request", agent_request(prose, 62)),
@@ -38,7 +38,7 @@ pub(super) fn cases() -> Vec<Case> {
     };
     let text = |word| format!(r#""content":{word}"#);
     let [at_once, paced] = stream("chat: 500-event stream", DELTAS, text);
-    let compressed = ["gzip", "br", "zstd"].map(|coding| at_once.compressed(coding));
+    let compressed = ["gzip", "deflate", "br", "zstd"].map(|coding| at_once.compressed(coding));
     let [long, _] = stream("chat: 5,000-event stream", 10 * DELTAS, text);
     let [of_tool, _] = stream("chat: 500-event tool call", DELTAS, |word| {
         format!(r#""tool_calls":[{{"index":0,"function":{{"arguments":{word}}}}}]"#)

@@ -1,5 +1,5 @@
-//! Measures the `spantap` binary as a process on loopback: beside a peer, under load, and under faults.
-//! It needs Linux, `ulimit -n 11000` or more, and what `tests/bench/install-peers` installs.
+//! Measures the `spantap` binary and Envoy's module as processes on loopback: beside peers, under load, and under faults.
+//! It needs Linux, `ulimit -n 11000` or more, and what `tests/install` and `tests/bench/install-peers` install.
 //!
 //! ```sh
 //! cargo build --release && target/release/bench-serve [PART [SIZE]]
@@ -9,10 +9,9 @@
 //! `clickhouse` their number of spans.
 //! `SPANTAP` names another binary than the one beside this.
 
-#[allow(dead_code, reason = "the other benchmarks use more of these")]
+#[allow(dead_code, reason = "the other benchmark uses more of these")]
 #[path = "../cases/mod.rs"]
 mod cases;
-#[path = "../envoy/http.rs"]
 mod http;
 mod parts;
 #[path = "../prose.rs"]
@@ -33,8 +32,8 @@ fn main() -> Result<()> {
         ("soak", &|| parts::soak::run(size.unwrap_or(600))),
         ("faults", &parts::faults::run),
         ("hostile", &|| parts::hostile::run(size.unwrap_or(1_000_000))),
-        ("map", &parts::map::run),
-        ("ext-proc", &parts::ext_proc::run),
+        ("envoy", &|| rig::on_one_core(parts::envoy::run)),
+        ("wide", &|| rig::on_one_core(parts::wide::run)),
         ("console", &|| parts::console::run("", size.unwrap_or(2_000_000) as u64)),
         ("phoenix", &parts::console::beside_phoenix),
         ("clickhouse", &|| parts::console::on_clickhouse(size.unwrap_or(20_000_000) as u64)),

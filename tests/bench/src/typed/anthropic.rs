@@ -12,11 +12,7 @@ pub(crate) fn message(case: &Case) -> Result<u64> {
 
 pub(crate) fn stream(case: &Case) -> Result<u64> {
     let mut tokens = None;
-    super::stream::<Request, Event>(case, |event| {
-        if let Event::MessageStart { message } = event {
-            tokens = message.usage.input_tokens;
-        }
-    })?;
+    super::stream::<Request, Event>(case, |event| tokens = event.input_tokens().or(tokens))?;
     tokens.context("no usage")
 }
 
@@ -31,7 +27,7 @@ pub(crate) fn gather(case: &Case) -> Result<String> {
 }
 
 #[derive(Deserialize)]
-struct Request {
+pub(super) struct Request {
     model: String,
     max_tokens: u32,
     messages: Vec<Turn>,
@@ -45,13 +41,13 @@ struct Turn {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Block {
+pub(super) enum Block {
     Text { text: String },
     TextDelta { text: String },
 }
 
 #[derive(Deserialize)]
-struct Message {
+pub(super) struct Message {
     id: String,
     model: String,
     role: String,
@@ -62,7 +58,7 @@ struct Message {
 }
 
 #[derive(Deserialize)]
-struct Usage {
+pub(super) struct Usage {
     input_tokens: Option<u64>,
     output_tokens: u64,
     cache_creation_input_tokens: Option<u64>,
@@ -72,7 +68,7 @@ struct Usage {
 
 #[derive(Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-enum Event {
+pub(super) enum Event {
     MessageStart { message: Message },
     ContentBlockStart { index: u32, content_block: Block },
     ContentBlockDelta { index: u32, delta: Block },
@@ -82,8 +78,15 @@ enum Event {
     Ping,
 }
 
+impl Event {
+    pub(super) fn input_tokens(&self) -> Option<u64> {
+        let Self::MessageStart { message } = self else { return None };
+        message.usage.input_tokens
+    }
+}
+
 #[derive(Deserialize)]
-struct Stop {
+pub(super) struct Stop {
     stop_reason: Option<String>,
     stop_sequence: Option<String>,
 }

@@ -10,6 +10,12 @@ pub(crate) fn whole(case: &Case) -> Result<u64> {
     Ok(super::whole::<Request, Response>(case)?.usage_metadata.prompt_token_count)
 }
 
+/// It waits for the whole array, which flatters it.
+pub(crate) fn array(case: &Case) -> Result<u64> {
+    let events = super::whole::<Request, Vec<Response>>(case)?;
+    Ok(events.last().map_or(0, |event| event.usage_metadata.prompt_token_count))
+}
+
 pub(crate) fn stream(case: &Case) -> Result<u64> {
     let mut tokens = 0;
     super::stream::<Request, Response>(case, |event| tokens = event.usage_metadata.prompt_token_count)?;

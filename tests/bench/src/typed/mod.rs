@@ -2,6 +2,7 @@
 //! `tokio_sse_codec` for streams. A request comes to it in one piece, which flatters it.
 
 pub(crate) mod anthropic;
+pub(crate) mod audio;
 pub(crate) mod bedrock;
 pub(crate) mod cohere;
 pub(crate) mod gemini;
@@ -56,6 +57,7 @@ fn decompressed(case: &Case) -> Result<Cow<'_, [Vec<u8>]>> {
     let (encoded, mut plain) = (|| Cursor::new(response_body(case)), Vec::new());
     match case.coding {
         "gzip" => flate2::bufread::GzDecoder::new(encoded()).read_to_end(&mut plain)?,
+        "deflate" => flate2::bufread::ZlibDecoder::new(encoded()).read_to_end(&mut plain)?,
         "br" => brotli::Decompressor::new(encoded(), READ_BYTES).read_to_end(&mut plain)?,
         "zstd" => zstd::Decoder::with_buffer(encoded())?.read_to_end(&mut plain)?,
         _ => return Ok(Cow::Borrowed(&case.response)),

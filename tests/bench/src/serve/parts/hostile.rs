@@ -76,7 +76,7 @@ fn many_models(call: &Call, models: usize) -> Result<()> {
     let bytes = models * (request(0).len() + response.len());
     let tally = row(&format!("{models} model names"), "", &reply, bytes, |serve| {
         let mut clients = (0..4).map(|_| serve.client()).collect::<Result<Vec<_>>>()?;
-        in_parallel(&mut clients, models, |client, n| client.call(&request(n), &reply))
+        in_parallel(&mut clients, models, |client, n| client.call(request(n), &reply))
     })?;
     tally.check_balanced(models)
 }

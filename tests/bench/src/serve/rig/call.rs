@@ -1,8 +1,9 @@
 //! Chat calls, as bytes on the wire.
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 
-use crate::{cases, http};
+use crate::cases::Case;
+use crate::http;
 
 pub(crate) const PATH: &str = "/v1/chat/completions";
 pub(crate) const STREAM_HEAD: &[u8] =
@@ -28,11 +29,9 @@ impl Call {
 
     /// A small call, a large request and a stream.
     pub(crate) fn all() -> Result<[Self; 3]> {
-        let cases = cases::all();
-        let find = |name, case: &str| {
-            let case = cases.iter().find(|it| it.name == case).context("no such case")?;
-            let request = String::from_utf8(case.request.clone())?;
-            anyhow::Ok(Self { name, request, response: case.response.clone() })
+        let find = |name, case| {
+            let Case { request, response, .. } = Case::named(case)?;
+            anyhow::Ok(Self { name, request: String::from_utf8(request)?, response })
         };
         let mut stream = find("500-event stream", "chat: 500-event stream, an event a chunk")?;
         stream.request.insert_str(1, r#""stream":true,"stream_options":{"include_usage":true},"#);
@@ -52,6 +51,18 @@ impl Call {
 }
 
 impl Reply {
+    /// With an HTTP chunk for each of the case's own.
+    pub(crate) fn of(case: &Case) -> Self {
+        let headers = case.response_headers().map(|(name, value)| format!("{name}: {value}\r\n")).concat();
+        let (head, body) = (format!("HTTP/1.1 200 OK\r\n{headers}"), case.response.concat());
+        if case.response.len() == 1 {
+            return Self { wire: http::whole(&head, &body), body };
+        }
+        let mut wire = format!("{head}transfer-encoding: chunked\r\n\r\n").into_bytes();
+        case.response.iter().chain([&Vec::new()]).for_each(|piece| wire.extend(http::chunk(piece)));
+        Self { wire, body }
+    }
+
     pub(crate) fn json(coding: &str, body: Vec<u8>) -> Self {
         let coding =
             if coding == "identity" { String::new() } else { format!("content-encoding: {coding}\r\n") };

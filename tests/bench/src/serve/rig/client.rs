@@ -10,46 +10,51 @@ use super::{PATH, Reply};
 use crate::http::{self, Connection};
 
 pub(crate) struct Client {
-    connection: Connection,
+    pub(crate) connection: Connection,
     head: String,
 }
 
 impl Client {
-    /// `prefix` comes before the API's path.
+    /// `prefix` comes before the path of OpenAI's chat.
     pub(crate) fn connect(address: SocketAddr, prefix: &str) -> Result<Self> {
-        let headers = "content-type: application/json\r\nauthorization: Bearer sk-bench\r\n";
+        Self::to(address, &format!("{prefix}{PATH}"), "application/json")
+    }
+
+    pub(crate) fn to(address: SocketAddr, path: &str, content_type: &str) -> Result<Self> {
+        let headers = format!("content-type: {content_type}\r\nauthorization: Bearer sk-bench\r\n");
         Ok(Self {
             connection: Connection::new(TcpStream::connect(address)?)?,
-            head: format!("POST {prefix}{PATH} HTTP/1.1\r\nhost: {address}\r\n{headers}"),
+            head: format!("POST {path} HTTP/1.1\r\nhost: {address}\r\n{headers}"),
         })
     }
 
     /// The time to the end of the response, which must be that of `reply`.
-    pub(crate) fn call(&mut self, request: &str, reply: &Reply) -> Result<Duration> {
+    pub(crate) fn call(&mut self, request: impl AsRef<[u8]>, reply: &Reply) -> Result<Duration> {
         let (time, body) = self.fetch(request)?;
         ensure!(body == reply.body, "the response has changed");
         Ok(time)
     }
 
     /// The time to the end of the response, and its body.
-    pub(crate) fn fetch(&mut self, request: &str) -> Result<(Duration, Vec<u8>)> {
+    pub(crate) fn fetch(&mut self, request: impl AsRef<[u8]>) -> Result<(Duration, Vec<u8>)> {
         let start = Instant::now();
-        let head = self.send(request)?;
+        self.send(request)?;
+        let head = self.connection.read_head()?;
         let body = self.connection.read_body(&head)?;
         ensure!(head.starts_with("http/1.1 200"), "{head}{}", body.escape_ascii());
         Ok((start.elapsed(), body))
     }
 
     /// Reads a stream's first chunk. Dropping the client then cancels the call.
-    pub(crate) fn begin(mut self, request: &str) -> Result<Self> {
-        let head = self.send(request)?;
+    pub(crate) fn begin(mut self, request: impl AsRef<[u8]>) -> Result<Self> {
+        self.send(request)?;
+        let head = self.connection.read_head()?;
         ensure!(self.connection.read_chunk(&mut Vec::new())? > 0, "no event came after {head}");
         Ok(self)
     }
 
-    fn send(&mut self, request: &str) -> Result<String> {
-        self.connection.write(&http::whole(&self.head, request.as_bytes()))?;
-        self.connection.read_head()
+    pub(crate) fn send(&mut self, request: impl AsRef<[u8]>) -> Result<()> {
+        Ok(self.connection.write(&http::whole(&self.head, request.as_ref()))?)
     }
 }
 

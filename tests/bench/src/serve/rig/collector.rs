@@ -1,6 +1,7 @@
 //! An OTLP collector that counts, and that can fail to take spans and log records.
 
 use std::net::{SocketAddr, TcpListener};
+use std::process::Command;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread;
 use std::time::Duration;
@@ -12,7 +13,7 @@ use opentelemetry_proto::tonic::collector::trace::v1::{
 use prost::Message;
 use tokio::net::TcpSocket;
 
-use super::{LOOPBACK, Tally, serve};
+use super::{LOOPBACK, Tally, serve, wait_until};
 use crate::http;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -32,7 +33,7 @@ pub(crate) enum Health {
 pub(super) struct Collector {
     /// It takes metrics whatever its health, since they say what was dropped.
     pub(super) for_metrics: SocketAddr,
-    pub(super) for_records: SocketAddr,
+    for_records: SocketAddr,
     tally: Arc<Mutex<Tally>>,
     /// It refuses connections, and keeps its port from anyone who would not.
     _deaf: TcpSocket,
@@ -50,6 +51,24 @@ impl Collector {
             Ok(connection.write(&answer(health, &tally, head, body)?)?)
         });
         Ok(collector)
+    }
+
+    /// Has this command export here, in batches of that size.
+    pub(super) fn attach(&self, command: &mut Command, batch: Option<usize>) {
+        command.env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("http://{}", self.for_records));
+        command.env("OTEL_EXPORTER_OTLP_METRICS_ENDPOINT", format!("http://{}/v1/metrics", self.for_metrics));
+        if let Some(size) = batch {
+            command.envs(
+                ["BSP", "BLRP"].map(|it| (format!("OTEL_{it}_MAX_EXPORT_BATCH_SIZE"), size.to_string())),
+            );
+        }
+    }
+
+    pub(super) fn wait_for_records(&self, calls: usize) -> Result<()> {
+        wait_until("each call has its records", || {
+            let tally = self.tally();
+            tally.spans.taken.min(tally.logs.taken) >= calls
+        })
     }
 
     pub(super) fn tally(&self) -> MutexGuard<'_, Tally> {

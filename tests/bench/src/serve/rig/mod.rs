@@ -3,6 +3,7 @@
 mod call;
 mod client;
 mod collector;
+mod envoy;
 mod process;
 mod provider;
 mod samples;
@@ -10,21 +11,23 @@ mod spantap;
 mod tally;
 mod tensorzero;
 
-use std::net::TcpListener;
+use std::net::{SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 
 pub(crate) use call::{Call, PATH, Reply, STREAM_HEAD};
 pub(crate) use client::{Client, in_parallel};
 pub(crate) use collector::Health;
+pub(crate) use envoy::{Envoy, Filter};
 pub(crate) use process::{Process, childrens_cpu_ms};
 pub(crate) use provider::provider;
 pub(crate) use samples::Samples;
 pub(crate) use spantap::{NO_PLUGINS, Setup, Spantap, command, fill_cache};
-pub(crate) use tally::Tally;
+pub(crate) use tally::{PROOFS, Tally};
 pub(crate) use tensorzero::TensorZero;
 
 use crate::http::Connection;
@@ -42,6 +45,22 @@ pub(crate) fn scratch(name: &str) -> Result<PathBuf> {
 /// A path from the root of the repository.
 pub(crate) fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(path)
+}
+
+pub(crate) fn free_address() -> Result<SocketAddr> {
+    Ok(TcpListener::bind(LOOPBACK)?.local_addr()?)
+}
+
+/// Runs `work`, and all that it starts, on one core. Waking one core from another costs more than a tap does,
+/// and varies from run to run.
+pub(crate) fn on_one_core(work: fn() -> Result<()>) -> Result<()> {
+    let pinned = move || {
+        let thread = fs::read_link("/proc/thread-self")?;
+        let pin = Command::new("taskset").args(["-p", "-c", "0"]).args(thread.file_name()).output()?;
+        ensure!(pin.status.success(), "{}", pin.stderr.escape_ascii());
+        work()
+    };
+    thread::spawn(pinned).join().map_err(|_| anyhow!("it panicked"))?
 }
 
 pub(crate) fn wait_until(what: &str, mut is_so: impl FnMut() -> bool) -> Result<()> {

@@ -8,14 +8,18 @@ use std::{env, fs};
 use anyhow::{Context, Result, ensure};
 
 use super::collector::Collector;
-use super::{Client, Health, LOOPBACK, Process, Tally, scratch, wait_until};
+use super::{Client, Health, LOOPBACK, Process, Tally, scratch};
 
 pub(crate) const NO_PLUGINS: &str = "builtins = false";
 
-/// The binary, with none of the user's variables.
 pub(crate) fn command() -> Result<Command> {
     let beside = env::current_exe()?.with_file_name("spantap");
-    let mut command = Command::new(env::var_os("SPANTAP").map_or(beside, PathBuf::from));
+    isolated(env::var_os("SPANTAP").map_or(beside, PathBuf::from))
+}
+
+/// A program that has none of the user's variables, and the benchmark's own compile cache.
+pub(super) fn isolated(program: PathBuf) -> Result<Command> {
+    let mut command = Command::new(program);
     command.env_clear().env("XDG_CACHE_HOME", scratch("cache")?);
     Ok(command)
 }
@@ -44,8 +48,12 @@ pub(crate) struct Spantap {
 
 impl Setup<'_> {
     pub(crate) fn serve(&self, provider: SocketAddr) -> Result<Spantap> {
-        // Named as OpenAI, so that calls are priced as they would be there.
-        let host = format!("[[hosts]]\nhost = '{provider}'\nprovider = 'openai'");
+        self.serve_as("openai", provider)
+    }
+
+    /// The provider has a name, so that calls are priced as they would be there.
+    pub(crate) fn serve_as(&self, name: &str, provider: SocketAddr) -> Result<Spantap> {
+        let host = format!("[[hosts]]\nhost = '{provider}'\nprovider = '{name}'");
         self.start(&["serve", "--upstream", &format!("http://{provider}")], &host)
     }
 
@@ -54,20 +62,8 @@ impl Setup<'_> {
         let config = scratch(&format!("{}.toml", collector.for_metrics.port()))?;
         fs::write(&config, format!("{}\n{more_config}\n", self.config))?;
         let mut command = command()?;
-        command
-            .args(arguments)
-            .args(["--quiet", "--listen", LOOPBACK, "--config"])
-            .arg(&config)
-            .env("OTEL_EXPORTER_OTLP_ENDPOINT", format!("http://{}", collector.for_records))
-            .env(
-                "OTEL_EXPORTER_OTLP_METRICS_ENDPOINT",
-                format!("http://{}/v1/metrics", collector.for_metrics),
-            );
-        if let Some(size) = self.batch {
-            command.envs(
-                ["BSP", "BLRP"].map(|it| (format!("OTEL_{it}_MAX_EXPORT_BATCH_SIZE"), size.to_string())),
-            );
-        }
+        command.args(arguments).args(["--quiet", "--listen", LOOPBACK, "--config"]).arg(&config);
+        collector.attach(&mut command, self.batch);
         let process = Process::start(&mut command)?;
         let address = process.logged("listening on http://")?.parse()?;
         Ok(Spantap { address, config, process, collector })
@@ -80,10 +76,7 @@ impl Spantap {
     }
 
     pub(crate) fn wait_for_records(&self, calls: usize) -> Result<()> {
-        wait_until("each call has its records", || {
-            let tally = self.collector.tally();
-            tally.spans.taken.min(tally.logs.taken) >= calls
-        })
+        self.collector.wait_for_records(calls)
     }
 
     /// Stops it, which leaves nothing in its queues and exports its last counts.

@@ -10,11 +10,14 @@ use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue, any_value};
 use opentelemetry_proto::tonic::metrics::v1::{metric, number_data_point};
 use prost::Message;
 
+/// A span with either of these shows that its bodies were read.
+pub(crate) const PROOFS: [&str; 2] = ["gen_ai.usage.input_tokens", "jsonrpc.request.id"];
+
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
     pub(crate) spans: Ledger,
     pub(crate) logs: Ledger,
-    /// Of the spans taken.
+    /// Of the spans taken, those with one of the [`PROOFS`].
     pub(crate) with_usage: usize,
     /// How many of them have each outcome, and each reason to be incomplete.
     pub(crate) marks: BTreeMap<String, usize>,
@@ -58,7 +61,7 @@ impl Tally {
         let rejected = to_reject(spans.len());
         for span in &spans[rejected..] {
             self.spans.taken += 1;
-            self.with_usage += usize::from(find(&span.attributes, "gen_ai.usage.input_tokens").is_some());
+            self.with_usage += usize::from(PROOFS.iter().any(|key| find(&span.attributes, key).is_some()));
             for key in ["spantap.outcome", "spantap.incomplete"] {
                 for mark in find(&span.attributes, key).map(strings).unwrap_or_default() {
                     *self.marks.entry(mark.into()).or_default() += 1;

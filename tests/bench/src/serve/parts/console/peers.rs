@@ -1,6 +1,6 @@
 //! The parts that need another server, which `tests/install` installs.
 
-use std::net::{SocketAddr, TcpListener, TcpStream};
+use std::net::TcpStream;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
@@ -8,11 +8,7 @@ use std::{env, fs, thread};
 use anyhow::{Result, ensure};
 
 use super::{BATCH, Console, fill};
-use crate::rig::{LOOPBACK, Process, in_repository, scratch, wait_until};
-
-fn free_address() -> Result<SocketAddr> {
-    Ok(TcpListener::bind(LOOPBACK)?.local_addr()?)
-}
+use crate::rig::{Process, free_address, in_repository, scratch, wait_until};
 
 pub(crate) fn on_clickhouse(spans: u64) -> Result<()> {
     let (address, data) = (free_address()?, scratch("clickhouse")?);

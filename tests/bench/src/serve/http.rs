@@ -1,4 +1,4 @@
-//! Just enough HTTP/1.1 to be a client and a server on one thread.
+//! Just enough HTTP/1.1 to be a client and a server, even both on one thread.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::TcpStream;

@@ -1,0 +1,55 @@
+//! A case through `spantap map`.
+
+use std::fs;
+use std::time::Instant;
+
+use anyhow::{Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use memchr::memmem;
+use serde_json::{Map, Value, json};
+
+use crate::cases::Case;
+use crate::rig::{PROOFS, command, scratch};
+
+const ROUNDS: usize = 3;
+const FILE_BYTES: usize = 40_000_000;
+const MOST_LINES: usize = 10_000;
+
+/// Less its start, which is the time for a file of one line.
+pub(super) fn micros_per_line(case: &Case) -> Result<f64> {
+    let line = recording(case);
+    let lines = (FILE_BYTES / line.len()).min(MOST_LINES);
+    Ok((seconds(&line, 1 + lines)? - seconds(&line, 1)?) * 1e6 / lines as f64)
+}
+
+fn recording(case: &Case) -> String {
+    let mut request = message(case.request_headers(), case.request.clone());
+    (request["method"], request["url"]) = ("POST".into(), case.url.into());
+    let mut response = message(case.response_headers(), case.response.concat());
+    response["status"] = 200.into();
+    format!("{}\n", json!({"request": request, "response": response}))
+}
+
+fn message(headers: [(&str, &str); 3], body: Vec<u8>) -> Value {
+    let headers = Map::from_iter(headers.map(|(name, value)| (name.into(), value.into())));
+    match String::from_utf8(body) {
+        Ok(text) => json!({"headers": headers, "body": text}),
+        Err(binary) => json!({"headers": headers, "body_base64": BASE64_STANDARD.encode(binary.as_bytes())}),
+    }
+}
+
+/// The least of a few runs.
+fn seconds(line: &str, lines: usize) -> Result<f64> {
+    let (file, mut least) = (scratch("map.jsonl")?, f64::MAX);
+    fs::write(&file, line.repeat(lines))?;
+    for _ in 0..ROUNDS {
+        let start = Instant::now();
+        let output = command()?.arg("map").arg(&file).output()?;
+        least = least.min(start.elapsed().as_secs_f64());
+        ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+        let found: usize = PROOFS.iter().map(|key| memmem::find_iter(&output.stdout, key).count()).sum();
+        ensure!(found == lines, "{found} of {lines} lines have usage");
+    }
+    fs::remove_file(file)?;
+    Ok(least)
+}
