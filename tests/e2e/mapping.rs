@@ -141,6 +141,21 @@ fn splitting_waking_and_projection_change_no_result() {
 }
 
 #[test]
+fn an_api_with_no_output_is_not_woken_by_notifications() {
+    let (mut config, (watcher, documents)) = (parse(""), std::sync::mpsc::channel());
+    config.checks.documents = Some(watcher);
+    let tap = Tap::new(&config).unwrap();
+    let mut exchange = tap.start("POST", "https://tools.example/mcp", &[("accept", "*/*")]).unwrap();
+    exchange.request_chunk(br#"{"id":1,"method":"ping"}"#);
+    exchange.response_head(200, &[("content-type", "text/event-stream")]);
+    exchange.response_chunk("data: {\"method\":\"notifications/progress\"}\n\n".repeat(50).as_bytes());
+    exchange.response_chunk(b"data: {\"id\":1,\"error\":{\"code\":-1}}\n\n");
+    let call = exchange.finish(spantap::End::Complete);
+    assert_eq!(call.failure().map(|failure| failure.kind.as_str()), Some("-1"));
+    assert_eq!(documents.try_iter().count(), 2);
+}
+
+#[test]
 fn usage_is_found_in_an_event_of_any_size() {
     let padding = "x".repeat(5 << 20);
     let stream =

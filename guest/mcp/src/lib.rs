@@ -66,6 +66,8 @@ impl Plugin for Mcp {
                     .content(["params.arguments"]),
             )
             .response(response)
+            .wake_on_keys(["result", "error"])
+            .wake_from_start()
             .request_header(SESSION_HEADER)
             .request_header(VERSION_HEADER)
             .response_header(SESSION_HEADER)

@@ -121,6 +121,8 @@ struct Wake {
     skip_events: Vec<&'static str>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     latest: Vec<&'static str>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    from_start: bool,
 }
 
 impl Api {
@@ -202,6 +204,12 @@ impl Api {
     /// After the first output, lets the host leave out events with these names.
     pub fn skip_events(mut self, names: impl IntoIterator<Item = &'static str>) -> Self {
         self.wake.skip_events.extend(names);
+        self
+    }
+
+    /// Lets the host leave out events before the first output too: for an API that has none.
+    pub fn wake_from_start(mut self) -> Self {
+        self.wake.from_start = true;
         self
     }
 

@@ -15,6 +15,8 @@ pub struct WakeList {
     pub skip_events: Vec<String>,
     /// Of the events that do not matter otherwise and have one of these keys, the latest does.
     pub latest: Vec<String>,
+    /// Events may be left out before the first output too.
+    pub from_start: bool,
 }
 
 /// A [`WakeList`], ready for use.

@@ -61,6 +61,7 @@ impl Case {
             keys: Vec::from_iter(optional(1, WAKING_KEY)),
             skip_events: Vec::from_iter(optional(2, SKIPPED_EVENT)),
             latest: Vec::from_iter(self.keeps_latest().then(|| LATEST_KEY.into())),
+            ..WakeList::default()
         };
         let events = EventPlan {
             projection: self.projection(),

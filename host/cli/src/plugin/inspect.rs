@@ -81,6 +81,7 @@ fn describe_api(out: &mut impl Write, api: &ApiInfo) -> io::Result<()> {
     row(out, "  wakes on keys", &api.wake.keys)?;
     row(out, "  and the latest of", &api.wake.latest)?;
     row(out, "  skips events", &api.wake.skip_events)?;
+    row(out, "  leaves out events", api.wake.from_start.then_some("before the first output too"))?;
     row(out, "  note", api.sees_content().then_some(SEES_CONTENT))
 }
 

@@ -133,8 +133,9 @@ impl Session {
 
 impl Receiver for Feed<'_> {
     fn wants_every_event(&self) -> bool {
-        let (Session { record, is_ending, .. }, loaded) = (&*self.session, self.loaded);
-        record.outputs == 0 || *is_ending || loaded.times_chunks || loaded.checks.every_event
+        let (session, loaded) = (&*self.session, self.loaded);
+        let awaits_output = session.record.outputs == 0 && !loaded.plugin(session.matched).1.wakes_from_start;
+        awaits_output || session.is_ending || loaded.times_chunks || loaded.checks.every_event
     }
 
     fn wants_quiet_events(&self) -> bool {

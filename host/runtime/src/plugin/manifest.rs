@@ -39,6 +39,7 @@ pub(crate) struct Api {
     pub(crate) tokens_per_event: f64,
     pub(crate) reports_usage: bool,
     pub(crate) is_free: bool,
+    pub(crate) wakes_from_start: bool,
 }
 
 #[derive(Deserialize)]
@@ -211,6 +212,7 @@ impl DeclaredApi {
             tokens_per_event: self.tokens_per_event.unwrap_or(1.0).clamp(0.0, 1000.0),
             reports_usage: self.reports_usage.unwrap_or(true),
             is_free: self.free,
+            wakes_from_start: self.wake.from_start,
         })
     }
 }

@@ -1,6 +1,7 @@
 //! Unwrapping an event from the base64 string in one member of a JSON envelope, as it passes.
 
 use base64::prelude::*;
+use memchr::memchr;
 
 #[derive(Debug, Default)]
 pub(super) struct Unwrapper {
@@ -48,27 +49,32 @@ impl Unwrapper {
             };
         }
         if let Place::Value = self.place {
-            let end = memchr::memchr(b'"', envelope);
+            let end = memchr(b'"', envelope);
+            let value = &envelope[..end.unwrap_or(envelope.len())];
+            self.digits.extend_from_slice(value);
             // JSON may write a slash as `\/`.
-            envelope[..end.unwrap_or(envelope.len())]
-                .split(|byte| *byte == b'\\')
-                .for_each(|digits| self.digits.extend_from_slice(digits));
-            // The first group that has padding or a stray byte is the last, however the chunks fall.
-            let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'/');
-            let plain = self.digits.iter().take_while(|byte| is_digit(byte)).count() / 4 * 4;
-            let last = self.digits.get(plain..plain + 4);
-            for groups in [&self.digits[..plain]].into_iter().chain(last) {
-                let len = self.decoded.len();
-                if BASE64_STANDARD.decode_vec(groups, &mut self.decoded).is_err() {
-                    self.decoded.truncate(len);
-                }
+            if memchr(b'\\', value).is_some() {
+                self.digits.retain(|byte| *byte != b'\\');
             }
-            let is_over = end.is_some() || last.is_some();
-            self.digits.drain(..plain);
-            if is_over {
+            if !self.decode() || end.is_some() {
                 self.place = Place::Done;
             }
         }
         &self.decoded
+    }
+
+    /// Decodes the whole groups, and says whether more may follow: the first group that has padding or a
+    /// stray byte is the last, however the chunks fall.
+    fn decode(&mut self) -> bool {
+        let whole = self.digits.len() / 4 * 4;
+        let padded = memchr(b'=', &self.digits[..whole]).map(|at| at / 4 * 4 + 4);
+        let groups = &self.digits[..padded.unwrap_or(whole)];
+        let is_valid = BASE64_STANDARD.decode_vec(groups, &mut self.decoded).is_ok();
+        if !is_valid {
+            let valid = groups.chunks(4).map_while(|group| BASE64_STANDARD.decode(group).ok());
+            self.decoded = valid.flatten().collect();
+        }
+        self.digits.drain(..whole);
+        is_valid && padded.is_none()
     }
 }

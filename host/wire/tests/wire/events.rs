@@ -10,6 +10,7 @@ fn waking(keys: &[&str], skip_events: &[&str]) -> Plan {
         keys: strings(keys),
         skip_events: strings(skip_events),
         latest: strings(&["total"]),
+        ..WakeList::default()
     });
     plan
 }
