@@ -3,7 +3,7 @@
 #   docker build -f docs/envoy/Dockerfile --target envoy -t spantap-envoy:0.1.0 .
 #   docker build -f docs/envoy/Dockerfile --target ext-proc -t spantap:0.1.0 .
 
-FROM rust:1.95-bookworm AS build
+FROM rust:1.100-bookworm AS build
 WORKDIR /src
 COPY . .
 RUN cargo build --locked --release -p spantap-envoy -p spantap-cli

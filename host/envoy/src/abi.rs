@@ -136,16 +136,16 @@ const LIFE_OF_FILTER_CHAIN: u32 = 0;
 
 impl Envoy {
     /// Each header's name and value.
-    pub(crate) fn headers(&self, side: Side) -> SmallVec<[[Bytes<'_>; 2]; 32]> {
-        let mut headers = SmallVec::from_elem(Default::default(), get_headers_size(self, side));
+    pub(crate) fn headers(&self, side: Side) -> SmallVec<[Bytes<'_>; 2], 32> {
+        let mut headers = smallvec::from_elem(Default::default(), get_headers_size(self, side));
         // SAFETY: there is room for as many as Envoy has just said.
         unsafe { get_headers(self, side, headers.as_mut_ptr()) };
         headers
     }
 
     /// The bytes that have just come, where they lie.
-    pub(crate) fn chunks(&self, side: Side) -> SmallVec<[Bytes<'_>; 16]> {
-        let mut chunks = SmallVec::from_elem(Bytes::default(), get_body_chunks_size(self, side));
+    pub(crate) fn chunks(&self, side: Side) -> SmallVec<Bytes<'_>, 16> {
+        let mut chunks = smallvec::from_elem(Bytes::default(), get_body_chunks_size(self, side));
         // SAFETY: there is room for as many as Envoy has just said.
         unsafe { get_body_chunks(self, side, chunks.as_mut_ptr()) };
         chunks

@@ -10,9 +10,7 @@ use crate::support::*;
 
 /// Runs a command with the tools that `tests/run` installs.
 fn with_tools(program: &str, dir: &Path, arguments: &[&str]) -> Ran {
-    let tools = [".tools/rust-wasm/bin", ".tools/python/bin"].map(|dir| root().join(dir));
-    let path =
-        env::join_paths(tools.into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
+    let path = format!("{}:{}", root().join(".tools/python/bin").display(), env::var("PATH").unwrap());
     let mut command = Command::new(program);
     command
         .args(arguments)

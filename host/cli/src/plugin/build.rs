@@ -16,7 +16,7 @@ const TARGET: &str = "wasm32-unknown-unknown";
 /// Holds the [`stamp`] of a Python plugin's folder as it was last built.
 const STAMP: &str = ".built-from";
 const GET_RUST: &str = "curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh";
-const GET_COMPONENTIZE: &str = "pip install componentize-py==0.25.1";
+const GET_COMPONENTIZE: &str = "pip install componentize-py==0.26.0";
 
 pub(super) fn run(dir: &Path) -> Result<()> {
     let language = Language::of(dir).with_context(|| {
@@ -92,7 +92,7 @@ fn compile_rust(dir: &Path) -> Result<Vec<u8>> {
     ensure!(is_plugin, "the crate exports no plugin; add `spantap_guest::export!(YourPlugin);`");
     ComponentEncoder::default()
         .module(&module)
-        .and_then(|mut encoder| encoder.encode())
+        .and_then(|encoder| encoder.encode())
         .context("cannot make a component")
 }
 

@@ -76,7 +76,7 @@ impl HeaderTable {
     }
 
     /// The positions of the roles that are present, in order, and their values.
-    fn find<'a>(&self, headers: &'a (impl Headers + ?Sized), found: &mut SmallVec<[(usize, &'a str); 4]>) {
+    fn find<'a>(&self, headers: &'a (impl Headers + ?Sized), found: &mut SmallVec<(usize, &'a str), 4>) {
         for (name, value) in headers.each() {
             for (known, role) in self.by_length.get(name.len()).map_or(&[][..], Vec::as_slice) {
                 if is_same_name(known, name)

@@ -16,7 +16,7 @@ const MAX_HEADER_BYTES: usize = 1 << 10;
 #[derive(Debug, Default)]
 pub(super) struct Batch {
     text: String,
-    entries: SmallVec<[Entry; 2]>,
+    entries: SmallVec<Entry, 2>,
 }
 
 #[derive(Debug)]
@@ -95,7 +95,7 @@ impl Batch {
         self.entries.last().is_some_and(|entry| matches!(entry.kind, Kind::Event | Kind::TextEvent))
     }
 
-    pub(super) fn documents(&self) -> SmallVec<[Document<'_>; 2]> {
+    pub(super) fn documents(&self) -> SmallVec<Document<'_>, 2> {
         let document = |entry: &Entry| {
             let (name, data) = (&self.text[entry.name.clone()], &self.text[entry.data.clone()]);
             let (pair, event) =

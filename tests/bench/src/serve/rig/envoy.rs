@@ -49,7 +49,7 @@ impl Envoy {
             "--config-yaml",
         ]);
         command.arg(config.to_string());
-        command.env("ENVOY_DYNAMIC_MODULES_SEARCH_PATH", env::current_exe()?.with_file_name("deps"));
+        command.env("ENVOY_DYNAMIC_MODULES_SEARCH_PATH", env::current_exe()?.with_file_name(""));
         collector.attach(&mut command, Some(batch));
         let process = Process::start(&mut command).context("run tests/install first")?;
         wait_until("Envoy listens", || TcpStream::connect(address).is_ok())?;
