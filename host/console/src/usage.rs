@@ -134,10 +134,6 @@ pub(crate) async fn totals(store: &Store, calls: &Calls) -> Result<Totals> {
     Ok(Totals::of(store.groups(Grouping::new(calls, Key::Nothing, &MEASURES)).await?.first()))
 }
 
-pub(crate) async fn distinct(store: &Store, calls: &Calls, key: Key) -> Result<u64> {
-    store.count(Grouping::new(calls, key, &[])).await
-}
-
 /// Percentiles by nearest rank, in whole milliseconds, over the calls whose time is known.
 pub(crate) async fn percentiles<const N: usize>(
     store: &Store,

@@ -94,15 +94,15 @@ struct ScoreSummary {
     responses((status = 200, body = Summary)))]
 async fn summary(scope: Scope, State(app): State<App>, Input(query): Input<Query>) -> Answer<Summary> {
     let (store, calls) = (&app.store, &query.calls(&scope)?);
-    let (traces, sessions, users, totals, [p50_latency_ms, p95_latency_ms], [p95_first_token_ms], scores) = tokio::try_join!(
-        usage::distinct(store, calls, Key::Number(Number::Trace)),
-        usage::distinct(store, calls, Key::Text(Dimension::Session)),
-        usage::distinct(store, calls, Key::Text(Dimension::User)),
-        usage::totals(store, calls),
-        usage::percentiles(store, calls, Number::LatencyMs, [50, 95]),
-        usage::percentiles(store, calls, Number::FirstTokenMs, [95]),
-        store.score_averages(&scope, calls.during()),
-    )?;
+    let counted = [Key::Number(Number::Trace), Key::Text(Dimension::Session), Key::Text(Dimension::User)];
+    let ([traces, sessions, users], totals, [p50_latency_ms, p95_latency_ms], [p95_first_token_ms], scores) =
+        tokio::try_join!(
+            store.distinct(calls, counted),
+            usage::totals(store, calls),
+            usage::percentiles(store, calls, Number::LatencyMs, [50, 95]),
+            usage::percentiles(store, calls, Number::FirstTokenMs, [95]),
+            store.score_averages(&scope, calls.during()),
+        )?;
     let scores = scores
         .into_iter()
         .map(|it| ScoreSummary { name: it.name, average: it.average, count: it.count })

@@ -95,6 +95,11 @@ impl Store {
         either!(self, database => database.count(grouping))
     }
 
+    /// How many values each key has.
+    pub(crate) async fn distinct<const N: usize>(&self, calls: &Calls, keys: [Key; N]) -> Result<[u64; N]> {
+        either!(self, database => database.distinct(calls, keys))
+    }
+
     /// A page of calls in brief, the newest first.
     pub(crate) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
         either!(self, database => database.newest(calls, page))

@@ -199,8 +199,8 @@ async fn prompt_analytics(
 ) -> Answer<PromptAnalytics> {
     let name = sought(Some(&prompt_id)).ok_or_else(|| ApiError::invalid("`prompt_id` is blank"))?;
     let calls = all_calls(&scope).whose(Dimension::Templates, Test::Holds(listed(&name)));
-    let (total_executions, totals) =
-        tokio::try_join!(usage::distinct(&app.store, &calls, TRACE), usage::totals(&app.store, &calls))?;
+    let ([total_executions], totals) =
+        tokio::try_join!(app.store.distinct(&calls, [TRACE]), usage::totals(&app.store, &calls))?;
     Ok(Json(PromptAnalytics {
         prompt_id,
         total_executions,

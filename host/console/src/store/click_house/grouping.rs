@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::store::{Calls, Dimension, Grouping, Key, Measure, OBSERVATIONS, Order, Sql, Test};
+use super::rollups::{DISTINCT_COUNTS, likeliest, trying};
+use crate::store::{Calls, Dimension, Grouping, Key, Measure, Number, OBSERVATIONS, Order, Sql, Test};
 use crate::time::{DAY, HOUR, Time};
 
 pub(super) const CANCELLED: &str = "countIf(sign < 0)";
@@ -43,22 +44,32 @@ pub(super) fn groups(source: &Source, grouping: &Grouping) -> Sql {
         sums.join(", ")
     );
     Sql::new(format!("SELECT {columns} FROM ")).append(passing(source, grouping)).then(format!(
-        " ORDER BY {order} LIMIT {} OFFSET {}",
+        " ORDER BY {order} LIMIT {} OFFSET {}{}",
         grouping.page.len(),
-        grouping.page.start
+        grouping.page.start,
+        trying(likeliest(grouping))
     ))
 }
 
 pub(super) fn count(source: &Source, grouping: &Grouping) -> Sql {
     let has_key = if matches!(grouping.key, Key::Text(_)) { " WHERE key != ''" } else { "" };
-    Sql::new("SELECT count() FROM ").append(passing(source, grouping)).then(has_key)
+    Sql::new("SELECT count() FROM ")
+        .append(passing(source, grouping))
+        .then(has_key)
+        .then(trying(likeliest(grouping)))
 }
 
-/// About how many keys there are, with those of cancelled rows; and how many such rows there are.
-pub(super) fn estimate(source: &Source, grouping: &Grouping) -> Sql {
-    let states = Sql::new(format!("SELECT {} AS state, {CANCELLED} AS cancelled ", distinct(grouping.key)));
-    let parts = in_parts(source, &grouping.calls, |from_where| states.clone().append(from_where));
-    Sql::new("SELECT uniqIfMerge(state), sum(cancelled) FROM ").append(parts)
+/// About how many values each key has, with those of cancelled rows; and how many such rows there are.
+pub(super) fn estimates(source: &Source, calls: &Calls, keys: &[Key]) -> Sql {
+    let (mut states, mut merged) = (String::new(), Vec::new());
+    for (position, key) in keys.iter().enumerate() {
+        states += &format!(", {} AS state_{position}", distinct(*key));
+        merged.push(format!("uniqIfMerge(state_{position})"));
+    }
+    let select = Sql::new(format!("SELECT {CANCELLED} AS cancelled{states} "));
+    Sql::new(format!("SELECT [{}], sum(cancelled) FROM ", merged.join(", ")))
+        .append(in_parts(source, calls, |from_where| select.clone().append(from_where)))
+        .then(trying(DISTINCT_COUNTS))
 }
 
 /// Users and sessions are counted by their hashes, which are quicker to read, and zero for none.
@@ -94,7 +105,10 @@ fn passing(source: &Source, grouping: &Grouping) -> Sql {
         sums += &format!(", sum(part_{position}) AS sum_{position}");
     }
     let (key, calls_left) = (key(grouping.key), sum(Measure::Requests));
-    let select = Sql::new(format!("SELECT {key} AS key, max(start_us) AS last, {calls_left} AS net{parts} "));
+    // It would be a third of the work of a percentile, which has no use for it.
+    let is_duration = matches!(grouping.key, Key::Number(Number::LatencyMs | Number::FirstTokenMs));
+    let last = if is_duration { "toInt64(0)" } else { "max(start_us)" };
+    let select = Sql::new(format!("SELECT {key} AS key, {last} AS last, {calls_left} AS net{parts} "));
     let parts = in_parts(source, &grouping.calls, |rest| select.clone().append(rest).then(" GROUP BY key"));
     let having = grouping.having.iter().map(|(measure, range)| {
         format!(" AND sum_{} BETWEEN {} AND {}", grouping.position(*measure), range.start(), range.end())

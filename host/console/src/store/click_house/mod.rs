@@ -19,7 +19,7 @@ use spantap_export::{Versions, http_connector};
 use spantap_model::console::ClickHouse as Settings;
 use url::Url;
 
-use super::{Calls, Detail, Group, Grouping, OBSERVATIONS, SCORES, Sql, Table};
+use super::{Calls, Detail, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table};
 use crate::error::{Error, Result};
 use crate::record::{Record, ScoreRecord};
 use crate::time::{DAY, Time};
@@ -83,6 +83,8 @@ impl ClickHouse {
             |near: &Range<Time>| format!(" AND day BETWEEN {} AND {}", near.start.0 / DAY, near.end.0 / DAY);
         // No rollup can answer, and finding that out takes as long as the search.
         let sql = sql.then(near.map(days).unwrap_or_default()).then(" SETTINGS optimize_use_projections = 0");
+        // For one trace, so does starting threads.
+        let sql = sql.then(if near.is_none() { ", max_threads = 1" } else { "" });
         Ok(without_cancelled(self.fetch(sql).await?))
     }
 
@@ -90,17 +92,32 @@ impl ClickHouse {
         self.fetch(grouping::groups(&self.source(&grouping.calls), &grouping)).await
     }
 
-    /// An exact count has to hold every key. So a large one is an estimate, unless sums decide.
     pub(super) async fn count(&self, grouping: Grouping) -> Result<u64> {
-        let source = self.source(&grouping.calls);
         if grouping.having.is_empty() {
-            let estimated = self.fetch::<(u64, u64)>(grouping::estimate(&source, &grouping)).await?;
-            let (estimate, cancelled) = estimated.first().copied().unwrap_or_default();
-            if cancelled == 0 || estimate > MOST_COUNTED_EXACTLY {
-                return Ok(estimate);
-            }
+            return self.distinct(&grouping.calls, [grouping.key]).await.map(|[count]| count);
         }
-        Ok(self.fetch::<u64>(grouping::count(&source, &grouping)).await?.into_iter().sum())
+        self.count_exactly(&grouping).await
+    }
+
+    /// An exact count has to hold every key, so a large one is an estimate.
+    pub(super) async fn distinct<const N: usize>(&self, calls: &Calls, keys: [Key; N]) -> Result<[u64; N]> {
+        let rows = self.fetch(grouping::estimates(&self.source(calls), calls, &keys)).await?;
+        let (estimates, cancelled): (Vec<u64>, u64) = rows.into_iter().next().unwrap_or_default();
+        let mut counts = [0; N];
+        for ((count, key), estimate) in counts.iter_mut().zip(keys).zip(estimates) {
+            let stands = cancelled == 0 || estimate > MOST_COUNTED_EXACTLY;
+            *count =
+                if stands { estimate } else { self.count_exactly(&Grouping::new(calls, key, &[])).await? };
+        }
+        Ok(counts)
+    }
+
+    async fn count_exactly(&self, grouping: &Grouping) -> Result<u64> {
+        Ok(self
+            .fetch::<u64>(grouping::count(&self.source(&grouping.calls), grouping))
+            .await?
+            .into_iter()
+            .sum())
     }
 
     /// `FINAL` would read every row in the range, so cancelled rows are taken out here.

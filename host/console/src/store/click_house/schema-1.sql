@@ -51,7 +51,7 @@ CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
     session_key UInt32 MATERIALIZED if(session = '', 0, greatest(toUInt32(cityHash64(session)), 1)),
     INDEX by_request_id request_id TYPE bloom_filter(0.001) GRANULARITY 16,
     INDEX by_provider_request_id provider_request_id TYPE bloom_filter(0.001) GRANULARITY 16,
-    INDEX of_session session TYPE bloom_filter(0.001) GRANULARITY 1,
+    INDEX of_session session TYPE bloom_filter(0.0001) GRANULARITY 1,
     {rollups}
 )
 ENGINE = {collapsing}
@@ -59,8 +59,13 @@ ENGINE = {collapsing}
 PARTITION BY intDiv(day, 32) % 16
 ORDER BY (workspace, day, trace_key, trace_id, span_id)
 PRIMARY KEY (workspace, day, trace_key)
-SETTINGS index_granularity = 1024, deduplicate_merge_projection_mode = 'rebuild', fsync_after_insert = 1,
-    fsync_part_directory = 1;
+SETTINGS deduplicate_merge_projection_mode = 'rebuild', fsync_after_insert = 1, fsync_part_directory = 1,
+    -- About 1,000 rows, so that a trace is a short read, but 8,192 in a projection, so that a scan is quick.
+    index_granularity_bytes = 1048576,
+    -- An insert is one file to flush, and not one for each column.
+    min_bytes_for_wide_part = 67108864,
+    -- Each merge makes the projections again, so there are fewer and wider ones.
+    merge_selector_base = 10;
 
 CREATE TABLE IF NOT EXISTS relay_score {on_cluster} (
     workspace LowCardinality(String),

@@ -10,9 +10,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
+use futures_util::future::try_join_all;
 use rusqlite::{Connection, params_from_iter};
 
-use super::{Calls, Detail, Group, Grouping, OBSERVATIONS, SCORES, Sql, Table, table};
+use super::{Calls, Detail, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table, table};
 use crate::database::{Database, Migrations};
 use crate::error::Result;
 use crate::record::{Record, ScoreRecord};
@@ -57,6 +58,11 @@ impl Sqlite {
 
     pub(super) async fn count(&self, grouping: Grouping) -> Result<u64> {
         self.readers.read(move |snapshot| Ok(scan::sum(snapshot, &grouping)?.count())).await
+    }
+
+    pub(super) async fn distinct<const N: usize>(&self, calls: &Calls, keys: [Key; N]) -> Result<[u64; N]> {
+        let counts = try_join_all(keys.map(|key| self.count(Grouping::new(calls, key, &[])))).await?;
+        Ok(std::array::from_fn(|position| counts[position]))
     }
 
     pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
