@@ -135,7 +135,8 @@ impl Setup {
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .envs(self.variables.iter().cloned());
         // Cargo builds the library beside this test, which depends on it.
-        command.env("ENVOY_DYNAMIC_MODULES_SEARCH_PATH", module_folder());
+        let built = std::path::Path::new(env!("CARGO_BIN_EXE_spantap")).with_file_name("");
+        command.env("ENVOY_DYNAMIC_MODULES_SEARCH_PATH", built);
         command.arg("--config-path").arg(self.write("envoy.yaml", &self.yaml));
         command.args(["--disable-hot-restart", "--log-level", "warn"]);
         command
@@ -147,10 +148,4 @@ pub(super) fn write(dir: &Path, name: &str, contents: impl AsRef<[u8]>) -> PathB
     std::fs::write(dir.join("new"), contents).unwrap();
     std::fs::rename(dir.join("new"), dir.join(name)).unwrap();
     dir.join(name)
-}
-
-/// Cargo puts the folder of a dependency's shared library on a test's search path, and may move it.
-fn module_folder() -> std::path::PathBuf {
-    let folders = std::env::var_os("LD_LIBRARY_PATH").unwrap();
-    std::env::split_paths(&folders).find(|folder| folder.join("libspantap_envoy.so").exists()).unwrap()
 }
