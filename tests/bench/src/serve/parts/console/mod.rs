@@ -16,8 +16,9 @@ use crate::rig::{LOOPBACK, Process, Samples, command, scratch};
 pub(crate) use peers::{beside_phoenix, on_clickhouse};
 use spans::{BATCH, Batch};
 
-/// Each waits for the answer to one batch before it sends the next, as an exporter does.
-const SENDERS: u64 = 32;
+/// Each waits for the answer to one batch before it sends the next, as an exporter does. So it takes
+/// this many to have one full write being read while another is stored.
+const SENDERS: u64 = 64;
 const STEADY_SENDERS: u64 = 2;
 const DAY: u64 = 86_400;
 const STEADY_SPANS_PER_SECOND: f64 = 1000.0;
