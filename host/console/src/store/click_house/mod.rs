@@ -125,10 +125,12 @@ impl ClickHouse {
         let select = Sql::new(format!("SELECT {} ", Detail::Brief.columns()))
             .append(grouping::from_where(&self.source(&calls), &calls, &calls.during))
             // A cancelling row comes before the row that it cancels, so the limit never parts them that way.
-            .then(" ORDER BY day DESC, start_us DESC, trace_id, span_id, revision, sign LIMIT ");
+            .then(" ORDER BY day DESC, start_us DESC, trace_key, sign, span_id LIMIT ");
+        // Buffering reads far ahead in every part, though only the newest have anything for the page.
+        let settings = "SETTINGS optimize_use_projections = 0, read_in_order_use_buffering = 0";
         let mut limit = 2 * page.end;
         loop {
-            let rows: Vec<Record> = self.fetch(select.clone().then(limit.to_string())).await?;
+            let rows: Vec<Record> = self.fetch(select.clone().then(format!("{limit} {settings}"))).await?;
             let (is_all, rows) = (rows.len() < limit, without_cancelled(rows));
             if is_all || rows.len() >= page.end {
                 return Ok(rows.into_iter().take(page.end).skip(page.start).collect());
