@@ -58,7 +58,7 @@ pub(crate) fn encode_as(module: &str, wit: &str, strings: StringEncoding) -> Vec
     let mut resolve = wit_parser::Resolve::new();
     let package = resolve.push_str("plugin.wit", wit).unwrap();
     let world = resolve.select_world(&[package], None).unwrap();
-    wit_component::embed_component_metadata(&mut module, &resolve, world, strings).unwrap();
+    wit_component::embed_component_metadata(&mut module, &resolve, world, strings, false).unwrap();
     ComponentEncoder::default().module(&module).unwrap().encode().unwrap()
 }
 

@@ -119,7 +119,7 @@ impl What {
             Self::ToolCall { tool_call_id: Some(id), .. } => Some(format!("call {id}")),
             Self::ToolCall { name, arguments, .. } => Some(format!("call {name:?} {arguments}")),
             Self::ToolResult { tool_call_id: Some(id), .. } => Some(format!("result {id}")),
-            Self::ToolResult { output, .. } => Some(format!("result {output}")).filter(|_| !output.is_null()),
+            Self::ToolResult { output, .. } => (!output.is_null()).then(|| format!("result {output}")),
             Self::Tool { .. } => None,
         }
     }

@@ -9,7 +9,7 @@ pub(super) const OPERATION: Attribute = Attribute("gen_ai.operation.name", |call
     some(Some(&call.operation).filter(|operation| *operation != "mcp"))
 });
 pub(super) const PROVIDER: Attribute =
-    Attribute("gen_ai.provider.name", |call| some(Some(&call.provider).filter(|_| !call.is_mcp())));
+    Attribute("gen_ai.provider.name", |call| some((!call.is_mcp()).then_some(&call.provider)));
 pub(super) const REQUEST_MODEL: Attribute =
     Attribute("gen_ai.request.model", |call| some(call.request_model.as_ref()));
 pub(super) const RESPONSE_MODEL: Attribute =

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::rollups::{DISTINCT_COUNTS, likeliest, trying};
+use super::rollups;
 use crate::store::{Calls, Dimension, Grouping, Key, Measure, Number, OBSERVATIONS, Order, Sql, Test};
 use crate::time::{DAY, HOUR, Time};
 
@@ -47,7 +47,7 @@ pub(super) fn groups(source: &Source, grouping: &Grouping) -> Sql {
         " ORDER BY {order} LIMIT {} OFFSET {}{}",
         grouping.page.len(),
         grouping.page.start,
-        trying(likeliest(grouping))
+        rollups::for_sums(grouping)
     ))
 }
 
@@ -56,7 +56,7 @@ pub(super) fn count(source: &Source, grouping: &Grouping) -> Sql {
     Sql::new("SELECT count() FROM ")
         .append(passing(source, grouping))
         .then(has_key)
-        .then(trying(likeliest(grouping)))
+        .then(rollups::for_sums(grouping))
 }
 
 /// About how many values each key has, with those of cancelled rows; and how many such rows there are.
@@ -69,7 +69,7 @@ pub(super) fn estimates(source: &Source, calls: &Calls, keys: &[Key]) -> Sql {
     let select = Sql::new(format!("SELECT {CANCELLED} AS cancelled{states} "));
     Sql::new(format!("SELECT [{}], sum(cancelled) FROM ", merged.join(", ")))
         .append(in_parts(source, calls, |from_where| select.clone().append(from_where)))
-        .then(trying(DISTINCT_COUNTS))
+        .then(rollups::for_counts(calls))
 }
 
 /// Users and sessions are counted by their hashes, which are quicker to read, and zero for none.

@@ -2,10 +2,7 @@
 //! has what the query needs, and otherwise from the rows.
 
 use super::grouping::{CANCELLED, distinct, sum};
-use crate::store::{Dimension, Grouping, Key, Measure, Number};
-
-/// The rollup of the estimates of how many traces, users and sessions there are.
-pub(super) const DISTINCT_COUNTS: &str = "distinct_counts";
+use crate::store::{Calls, Dimension, Grouping, Key, Measure, Number};
 
 const FILTERS: &str = "provider, model, status, app";
 /// What groups can be ranked by.
@@ -27,11 +24,16 @@ const ROLLUPS: &[Rollup] = &[
     },
     Rollup { name: "by_prompt", columns: &[FILTERS, "prompt, templates"], measures: Measure::ALL },
     Rollup { name: "by_hour", columns: &["hour", FILTERS], measures: Measure::ALL },
-    Rollup { name: "by_first_token", columns: &["first_token_ms"], measures: &[Measure::Requests] },
+    Rollup { name: "by_first_token", columns: &["status, first_token_ms"], measures: &[Measure::Requests] },
     Rollup { name: "by_user", columns: &["end_user"], measures: Measure::ALL },
-    Rollup { name: "by_latency", columns: &["latency_ms"], measures: &[Measure::Requests] },
+    Rollup { name: "by_latency", columns: &["status, latency_ms"], measures: &[Measure::Requests] },
     Rollup { name: "by_session", columns: &["session"], measures: RANKS },
 ];
+
+/// Rollups of how many traces, users and sessions there are, and their columns. Each of their rows is slow to
+/// read, so they have only the filters that most calls can pass.
+const DISTINCT_COUNTS: [(&str, &str); 2] =
+    [("distinct_counts", "status"), ("distinct_counts_by_provider", "provider, status")];
 
 impl Rollup {
     fn has(&self, column: &str) -> bool {
@@ -39,19 +41,28 @@ impl Rollup {
     }
 
     fn definition(&self) -> String {
-        let keys = format!("workspace, counted, day, {}", self.columns.join(", "));
         let sums = Vec::from_iter(self.measures.iter().map(|measure| sum(*measure))).join(", ");
-        format!("PROJECTION {} (SELECT {keys}, max(start_us), {sums} GROUP BY {keys})", self.name)
+        daily(self.name, &self.columns.join(", "), &format!("max(start_us), {sums}"))
     }
 }
 
-/// The clause that has the server try one rollup only. Trying all takes longer than most answers.
-pub(super) fn trying(name: &str) -> String {
+fn daily(name: &str, columns: &str, values: &str) -> String {
+    let keys = format!("workspace, counted, day, {columns}");
+    format!("PROJECTION {name} (SELECT {keys}, {values} GROUP BY {keys})")
+}
+
+/// The clause that has the server try one rollup only. Trying all takes longer than most answers, and a wrong
+/// choice costs only time.
+fn trying(name: &str) -> String {
     format!(" SETTINGS preferred_optimize_projection_name = '{name}'")
 }
 
-/// The rollup that is likeliest to answer. A wrong choice costs only time.
-pub(super) fn likeliest(grouping: &Grouping) -> &'static str {
+pub(super) fn for_counts(calls: &Calls) -> String {
+    let has_provider = calls.tests.iter().any(|(tested, _)| *tested == Dimension::Provider);
+    trying(DISTINCT_COUNTS[usize::from(has_provider)].0)
+}
+
+pub(super) fn for_sums(grouping: &Grouping) -> String {
     let key = match grouping.key {
         Key::Nothing => "workspace",
         Key::Text(dimension) => dimension.sql(),
@@ -61,16 +72,14 @@ pub(super) fn likeliest(grouping: &Grouping) -> &'static str {
     let tests = &grouping.calls.tests;
     let fits = |rollup: &&Rollup| rollup.has(key) && tests.iter().all(|(tested, _)| rollup.has(tested.sql()));
     // If none fits, this is the quickest to rule out.
-    ROLLUPS.iter().find(fits).map_or(DISTINCT_COUNTS, |rollup| rollup.name)
+    trying(ROLLUPS.iter().find(fits).map_or(DISTINCT_COUNTS[0].0, |rollup| rollup.name))
 }
 
 /// Their definitions, for `CREATE TABLE`.
 pub(super) fn all() -> String {
     let counted = [Key::Number(Number::Trace), Key::Text(Dimension::User), Key::Text(Dimension::Session)];
-    let distinct_counts = format!(
-        "PROJECTION {DISTINCT_COUNTS} (SELECT workspace, counted, day, {CANCELLED}, {} GROUP BY workspace, counted, day)",
-        counted.map(distinct).join(", ")
-    );
+    let counts = format!("{CANCELLED}, {}", counted.map(distinct).join(", "));
+    let counts = DISTINCT_COUNTS.map(|(name, columns)| daily(name, columns, &counts));
     // One end user's calls are spread over every granule of the table, but here they are together.
     let of_user = format!(
         "PROJECTION of_user (SELECT workspace, counted, sign, day, hour, start_us, {FILTERS}, end_user, user_key, \
@@ -78,11 +87,11 @@ pub(super) fn all() -> String {
          input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens, cost_nanos, \
          estimated_nanos ORDER BY workspace, end_user, day)"
     );
-    // Under a filter, a rollup of percentiles or distinct counts would be as large as these narrow rows.
+    // Under other filters, a rollup of percentiles or distinct counts would be as large as these narrow rows.
     let of_filters = format!(
-        "PROJECTION of_filters (SELECT workspace, counted, sign, day, start_us, {FILTERS}, trace_key, user_key, \
-         session_key, latency_ms, first_token_ms ORDER BY workspace, counted, day, {FILTERS})"
+        "PROJECTION of_filters (SELECT workspace, counted, sign, day, start_us, {FILTERS}, agent, prompt, environment, \
+         trace_key, user_key, session_key, latency_ms, first_token_ms ORDER BY workspace, counted, day, {FILTERS})"
     );
-    Vec::from_iter(ROLLUPS.iter().map(Rollup::definition).chain([distinct_counts, of_user, of_filters]))
+    Vec::from_iter(ROLLUPS.iter().map(Rollup::definition).chain(counts).chain([of_user, of_filters]))
         .join(", ")
 }

@@ -161,6 +161,9 @@ fn queries(console: &Console) -> Result<Vec<(&'static str, String)>> {
     Ok(vec![
         ("summary", usage("summary", "")),
         ("summary of a model and a status", usage("summary", "&model=gpt-4.1&status=success")),
+        ("summary of a status", usage("summary", "&status=success")),
+        ("summary of a provider", usage("summary", "&provider=openai")),
+        ("summary of an agent", usage("summary", "&agent=agent-1")),
         ("summary of an end user", usage("summary", &format!("&user={}", text("user")?))),
         ("time series", usage("timeseries", "")),
         ("time series by the hour, of an app", usage("timeseries", "&step_seconds=3600&app=app-1")),
@@ -169,6 +172,7 @@ fn queries(console: &Console) -> Result<Vec<(&'static str, String)>> {
         ("by prompt, of a provider", usage("attribution", "&group_by=prompt&provider=openai")),
         ("by end user", usage("attribution", "&group_by=user")),
         ("by session", usage("attribution", "&group_by=session&sort=recent")),
+        ("by session, the costliest", usage("attribution", "&group_by=session")),
         ("recent", usage("recent", "")),
         ("recent errors of a model", usage("recent", "&model=o3&status=error")),
         ("recent of a session", usage("recent", &format!("&session={}", text("session")?))),
