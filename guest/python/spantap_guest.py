@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from typing import Any
 
 from componentize_py_types import Err
-from wit_world import exports
-from wit_world.imports import documents, facts, host
-from wit_world.imports.facts import FinishReason, Placement
-from wit_world.imports.host import Level
+from wit.exports.spantap import plugin_v0_1 as exports
+from wit.imports.spantap.plugin_v0_1 import documents, facts, host
+from wit.imports.spantap.plugin_v0_1.facts import FinishReason, Placement
+from wit.imports.spantap.plugin_v0_1.host import Level
 
 __all__ = ["Call", "FinishReason", "Json", "Level", "Placement", "Plugin", "log", "refusal"]
 
@@ -48,7 +48,7 @@ class Call:
         self.failed = context.status is not None and context.status >= 300
         self.captures = context.capture
         self.memory = context.memory
-        # For what no method covers, append the types of `wit_world.imports.facts` to its lists.
+        # For what no method covers, append the types of the module `facts` to its lists.
         self.report = facts.Report([], [], [])
         self._has_output = False
 
@@ -153,6 +153,10 @@ class Call:
 
 class Plugin(exports.Mapper):
     """A mapping from one provider's traffic to facts. Override `describe`, and the hooks that you need."""
+
+    def __init_subclass__(cls) -> None:
+        if cls.__name__ == "Mapper":
+            exports.mapper.guest(cls)
 
     def setup(self, settings: Json) -> None:
         """Takes the plugin's settings from the config. Raise `ValueError` to refuse them."""

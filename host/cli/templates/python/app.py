@@ -1,7 +1,7 @@
 from spantap_guest import Call, Json, Plugin
 
 
-# componentize-py looks for a class of this name.
+# The class of this name is the plugin.
 class Mapper(Plugin):
     def describe(self) -> Json:
         # A plugin is given only the paths that it declares. wit/plugin.wit lists every key.
