@@ -5,7 +5,7 @@ use std::fs::File;
 use std::hint::black_box;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use flate2::read::GzDecoder;
 use serde::Deserialize;
 use spantap::Tap;
@@ -35,7 +35,8 @@ pub(crate) fn run(dir: &Path, tap: &Tap) -> Result<()> {
     let cases: Vec<_> =
         lines.into_iter().filter_map(case).filter(|case| (case.typed)(case).is_ok()).collect();
     for case in &cases {
-        observe(tap, case)?;
+        let (theirs, ours) = ((case.typed)(case)?, observe(tap, case)?.usage.input_tokens());
+        ensure!(ours == Some(theirs), "{}: typed parsing found {theirs}, and spantap {ours:?}", case.url);
     }
     let [theirs, ours] = timing::side_by_side([
         &mut || cases.iter().for_each(|case| drop(black_box((case.typed)(case)))),

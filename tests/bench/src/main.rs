@@ -35,9 +35,9 @@ fn main() -> Result<()> {
     let capturing = Tap::new(&config)?;
 
     println!(
-        "| case | bytes | typed | spantap | times as fast | tower | priced | typed, gathering | content on | times as fast |"
+        "| case | bytes | typed | spantap | times as fast | tower | priced | content on | times as fast |"
     );
-    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+    println!("|---|--:|--:|--:|--:|--:|--:|--:|--:|");
     let cases: Vec<_> = cases::all().into_iter().filter(|case| case.name.contains(&word)).collect();
     for case in &cases {
         for (tap, has_content) in [(&plain, false), (&priced, false), (&capturing, true)] {
@@ -54,17 +54,20 @@ fn main() -> Result<()> {
             &mut job(&priced),
             &mut job(&capturing),
         ]);
+        // Typed parsing of a whole body has its text already, but that of a stream must gather it.
+        let is_alike = case.gathering.is_some() || !case.name.contains("-event");
+        let content_ratio = if is_alike { format!("{:.2}", gathering / capturing) } else { String::new() };
         println!(
-            "| {} | {} | {typed:.1} | {plain:.1} | {:.2} | {tower:.1} | {priced:.1} | {gathering:.1} | {capturing:.1} | {:.2} |",
+            "| {} | {} | {typed:.1} | {plain:.1} | {:.2} | {tower:.1} | {priced:.1} | {capturing:.1} | {content_ratio} |",
             case.name,
             case.bytes(),
             typed / plain,
-            gathering / capturing,
         );
     }
 
-    if let Some(dir) = std::env::var_os("SPANTAP_CORPUS") {
-        corpus::run(dir.as_ref(), &plain)?;
+    match std::env::var_os("SPANTAP_CORPUS") {
+        Some(dir) => corpus::run(dir.as_ref(), &plain)?,
+        None => println!("\nRecorded exchanges are not timed, since SPANTAP_CORPUS is not set."),
     }
     println!();
     for case in &cases {
@@ -74,6 +77,10 @@ fn main() -> Result<()> {
             _ => {}
         }
     }
+    if word.is_empty() {
+        println!("content off: {}", scaling::growth(&plain)?);
+        println!("content on: {}", scaling::growth(&capturing)?);
+    }
     Ok(())
 }
 
@@ -82,6 +89,7 @@ fn check(case: &Case, observation: &Observation, has_content: bool) -> Result<()
     let request_id = || observation.attributes.get("jsonrpc.request.id")?.as_str()?.parse().ok();
     let (theirs, ours) = ((case.typed)(case)?, observation.usage.input_tokens().or_else(request_id));
     ensure!(ours == Some(theirs), "typed parsing found {theirs}, and spantap {ours:?}");
+    ensure!(observation.failure().is_none(), "the call is taken to have failed");
     ensure!(observation.gaps.iter().all(|&gap| gap == Gap::ContentClipped), "gaps: {:?}", observation.gaps);
     if has_content && !observation.is_embeddings() {
         let content = observation.content.as_ref().context("no content")?;

@@ -1,4 +1,4 @@
-//! What the library costs on two threads, and in memory.
+//! What the library costs on two threads, on longer streams, and in memory.
 
 use std::hint::black_box;
 use std::thread;
@@ -7,12 +7,24 @@ use anyhow::{Context, Result};
 use cpu_time::ThreadTime;
 use spantap::Tap;
 
-use crate::cases::Case;
-use crate::observe;
+use crate::cases::{self, Case, DELTAS};
+use crate::{observe, timing};
 
 const ROUNDS: usize = 41;
 const CALLS_PER_ROUND: u32 = 2000;
 const OPEN_STREAMS: usize = 50_000;
+
+/// Times each stream beside one with ten times the events, and gives the one that grows most.
+pub(crate) fn growth(tap: &Tap) -> Result<String> {
+    let pairs = cases::all().into_iter().zip(cases::with_deltas(10 * DELTAS));
+    let ratios = pairs.filter(|(short, _)| short.name.contains("500-event")).map(|(short, long)| {
+        let job = |case| move || drop(black_box(observe(tap, black_box(case))));
+        let [once, tenfold] = timing::side_by_side([&mut job(&short), &mut job(&long)]);
+        (tenfold / once, short.name)
+    });
+    let (ratio, name) = ratios.max_by(|a, b| a.0.total_cmp(&b.0)).context("there is no stream")?;
+    Ok(format!("ten times the events take at most {ratio:.1} times as long ({name})"))
+}
 
 pub(crate) fn threads(tap: &Tap, case: &Case) {
     let round = |threads: usize, job: &(dyn Fn() + Sync)| {

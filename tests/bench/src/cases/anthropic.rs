@@ -1,6 +1,6 @@
 //! Anthropic's Messages API.
 
-use super::{Case, DELTAS};
+use super::Case;
 use crate::prose::{CODE, ENGLISH, Prose, list};
 use crate::typed;
 
@@ -8,7 +8,7 @@ const MESSAGES: &str = "https://api.anthropic.com/v1/messages";
 
 const USAGE: &str = r#"{"input_tokens":119,"cache_creation_input_tokens":0,"cache_read_input_tokens":0,"cache_creation":{"ephemeral_5m_input_tokens":0,"ephemeral_1h_input_tokens":0},"output_tokens":40,"service_tier":"standard"}"#;
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(deltas: usize) -> Vec<Case> {
     let prose = &mut Prose::new();
     let reply =
         message(&format!(r#"{{"type":"text","text":{}}}"#, prose.quoted(ENGLISH, 200)), r#""end_turn""#);
@@ -23,7 +23,7 @@ pub(super) fn cases() -> Vec<Case> {
         "messages: 500-event stream",
         MESSAGES,
         &small,
-        &events(prose),
+        &events(prose, deltas),
         (typed::anthropic::stream, typed::anthropic::gather),
     ));
     cases
@@ -43,7 +43,7 @@ fn message(content: &str, stop_reason: &str) -> String {
     )
 }
 
-pub(super) fn events(prose: &mut Prose) -> Vec<String> {
+pub(super) fn events(prose: &mut Prose, deltas: usize) -> Vec<String> {
     let event =
         |name: &str, rest: &str| format!("event: {name}\ndata: {{\"type\":\"{name}\"{rest}      }}\n\n");
     let mut events = vec![
@@ -53,7 +53,7 @@ pub(super) fn events(prose: &mut Prose) -> Vec<String> {
     ];
     let delta =
         |_| format!(r#","index":0,"delta":{{"type":"text_delta","text":{}}}"#, prose.quoted(ENGLISH, 12));
-    events.extend((0..DELTAS).map(delta).map(|rest| event("content_block_delta", &rest)));
+    events.extend((0..deltas).map(delta).map(|rest| event("content_block_delta", &rest)));
     events.extend([
         event("content_block_stop", r#","index":0"#),
         event(

@@ -7,7 +7,7 @@ use crate::typed;
 const URL: &str = "https://api.openai.com/v1/audio/transcriptions";
 const FORM: &str = "multipart/form-data; boundary=9f1c7a520b0e4a57";
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(_deltas: usize) -> Vec<Case> {
     let text = Prose::new().quoted(ENGLISH, 200);
     let reply = format!(
         r#"{{"text":{text},"usage":{{"type":"tokens","input_tokens":119,"input_token_details":{{"text_tokens":4,"audio_tokens":115}},"output_tokens":40,"total_tokens":159}}}}"#

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use super::{Case, DELTAS, anthropic};
+use super::{Case, anthropic};
 use crate::prose::{CODE, ENGLISH, Prose, list};
 use crate::typed;
 
@@ -15,7 +15,7 @@ const EVENTS: &str = "application/vnd.amazon.eventstream";
 const TOTALS: &str =
     r#""metrics":{"latencyMs":812},"usage":{"inputTokens":119,"outputTokens":40,"totalTokens":159}"#;
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(deltas: usize) -> Vec<Case> {
     let prose = &mut Prose::new();
     let message = message("assistant", &prose.quoted(ENGLISH, 200));
     let reply = format!(r#"{{"output":{{"message":{message}}},"stopReason":"end_turn",{TOTALS}}}"#);
@@ -24,19 +24,19 @@ pub(super) fn cases() -> Vec<Case> {
     vec![
         whole("bedrock: small call", small.clone()),
         whole("bedrock: 200 KB request", request(prose, CODE, 90, 2000)),
-        Case::new("bedrock: 500-event stream", STREAM, small, stream(prose), typed::bedrock::stream)
+        Case::new("bedrock: 500-event stream", STREAM, small, stream(prose, deltas), typed::bedrock::stream)
             .sent_as(EVENTS),
-        invoked(prose),
+        invoked(prose, deltas),
     ]
 }
 
-fn invoked(prose: &mut Prose) -> Case {
+fn invoked(prose: &mut Prose, deltas: usize) -> Case {
     let request = anthropic::request(prose, ENGLISH, 2, 200);
     let wrap = |sse: &String| {
         let json = sse.split_once("data: ").unwrap_or_default().1.trim_end();
         event("chunk", &format!(r#""bytes":"{}""#, BASE64_STANDARD.encode(json)))
     };
-    let stream = Vec::from_iter(anthropic::events(prose).iter().flat_map(wrap));
+    let stream = Vec::from_iter(anthropic::events(prose, deltas).iter().flat_map(wrap));
     Case::new("bedrock: 500-event stream in base64", INVOKE, request, stream, typed::bedrock::invoked)
         .sent_as(EVENTS)
 }
@@ -51,10 +51,10 @@ fn request(prose: &mut Prose, vocabulary: &str, messages: usize, bytes: usize) -
     format!(r#"{{"messages":[{messages}],"inferenceConfig":{{"maxTokens":1024}}}}"#)
 }
 
-fn stream(prose: &mut Prose) -> Vec<u8> {
+fn stream(prose: &mut Prose, deltas: usize) -> Vec<u8> {
     let mut events = vec![event("messageStart", r#""role":"assistant""#)];
     let delta = |_| format!(r#""contentBlockIndex":0,"delta":{{"text":{}}}"#, prose.quoted(ENGLISH, 8));
-    events.extend((0..DELTAS).map(delta).map(|members| event("contentBlockDelta", &members)));
+    events.extend((0..deltas).map(delta).map(|members| event("contentBlockDelta", &members)));
     events.extend([
         event("contentBlockStop", r#""contentBlockIndex":0"#),
         event("messageStop", r#""stopReason":"end_turn""#),

@@ -1,6 +1,6 @@
 //! Cohere's chat, version 2.
 
-use super::{Case, DELTAS, SSE};
+use super::{Case, SSE};
 use crate::prose::{CODE, ENGLISH, Prose};
 use crate::typed;
 
@@ -9,7 +9,7 @@ const CHAT: &str = "https://api.cohere.com/v2/chat";
 const ID: &str = r#""id":"5f1c7a52-0b0e-4a57-9d6e-3f2f6f0c1b7d""#;
 const END: &str = r#""finish_reason":"COMPLETE","usage":{"billed_units":{"input_tokens":119,"output_tokens":40},"tokens":{"input_tokens":119,"output_tokens":40}}"#;
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(deltas: usize) -> Vec<Case> {
     let prose = &mut Prose::new();
     let text = prose.quoted(ENGLISH, 200);
     let reply = format!(
@@ -27,14 +27,14 @@ pub(super) fn cases() -> Vec<Case> {
             "cohere: 500-event stream",
             CHAT,
             request(ENGLISH, 2, 200, true),
-            stream(prose),
+            stream(prose, deltas),
             typed::cohere::stream,
         )
         .sent_as(SSE),
     ]
 }
 
-fn stream(prose: &mut Prose) -> String {
+fn stream(prose: &mut Prose, deltas: usize) -> String {
     let event = |name: &str, rest: &str| format!("event: {name}\ndata: {{\"type\":\"{name}\",{rest}}}\n\n");
     let mut delta = |_| {
         let word = prose.quoted(ENGLISH, 1);
@@ -42,7 +42,7 @@ fn stream(prose: &mut Prose) -> String {
     };
     [
         event("message-start", &format!(r#"{ID},"delta":{{"message":{{"role":"assistant"}}}}"#)),
-        (0..DELTAS).map(&mut delta).collect(),
+        (0..deltas).map(&mut delta).collect(),
         event("content-end", r#""index":0"#),
         event("message-end", &format!(r#""delta":{{{END}}}"#)),
     ]

@@ -1,6 +1,6 @@
 //! Gemini's `generateContent`.
 
-use super::{Case, DELTAS};
+use super::Case;
 use crate::prose::{CODE, ENGLISH, Prose, list};
 use crate::typed;
 
@@ -11,11 +11,11 @@ const ARRAY: &str =
 const STREAM: &str =
     "https://generativelanguage.googleapis.com/v1beta/models/gemini-2.5-flash:streamGenerateContent?alt=sse";
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(deltas: usize) -> Vec<Case> {
     let prose = &mut Prose::new();
     let last = response(prose, 200, r#","finishReason":"STOP""#);
     let small = request(prose, ENGLISH, 2, 200);
-    let mut events: Vec<_> = (0..DELTAS).map(|_| response(prose, 60, "")).collect();
+    let mut events: Vec<_> = (0..deltas).map(|_| response(prose, 60, "")).collect();
     events.push(last.clone());
     let stream: String = events.iter().flat_map(|event| ["data: ", event, "\r\n\r\n"]).collect();
     let array = format!("[{}]", events.join(",\r\n"));

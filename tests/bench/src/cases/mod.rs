@@ -20,7 +20,7 @@ use flate2::read::{GzEncoder, ZlibEncoder};
 pub(crate) const READ_BYTES: usize = 16 << 10;
 
 /// The number of text deltas in a stream.
-const DELTAS: usize = 500;
+pub(crate) const DELTAS: usize = 500;
 
 const JSON: &str = "application/json";
 const SSE: &str = "text/event-stream";
@@ -43,6 +43,11 @@ pub(crate) struct Case {
 }
 
 pub(crate) fn all() -> Vec<Case> {
+    with_deltas(DELTAS)
+}
+
+/// The same cases, under the same names, with streams of another length.
+pub(crate) fn with_deltas(deltas: usize) -> Vec<Case> {
     [
         openai::cases,
         responses::cases,
@@ -55,7 +60,7 @@ pub(crate) fn all() -> Vec<Case> {
         mcp::cases,
     ]
     .into_iter()
-    .flat_map(|cases| cases())
+    .flat_map(|cases| cases(deltas))
     .collect()
 }
 

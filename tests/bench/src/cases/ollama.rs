@@ -1,6 +1,6 @@
 //! Ollama's chat.
 
-use super::{Case, DELTAS};
+use super::Case;
 use crate::prose::{CODE, ENGLISH, Prose};
 use crate::typed;
 
@@ -8,10 +8,10 @@ const CHAT: &str = "http://localhost:11434/api/chat";
 
 const DONE: &str = r#"true,"done_reason":"stop","total_duration":912345678,"load_duration":1234567,"prompt_eval_count":119,"prompt_eval_duration":81234567,"eval_count":40,"eval_duration":801234567"#;
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(deltas: usize) -> Vec<Case> {
     let prose = &mut Prose::new();
     let reply = line(prose, 200, DONE);
-    let stream = (0..DELTAS).map(|_| line(prose, 1, "false")).collect::<String>() + &line(prose, 0, DONE);
+    let stream = (0..deltas).map(|_| line(prose, 1, "false")).collect::<String>() + &line(prose, 0, DONE);
     let mut request = |vocabulary, count, bytes, stream: bool| {
         let messages = prose.messages(vocabulary, count, bytes);
         format!(r#"{{"model":"llama3.2","messages":[{messages}],"stream":{stream}}}"#)

@@ -1,6 +1,6 @@
 //! OpenAI's APIs.
 
-use super::{Case, DELTAS};
+use super::Case;
 use crate::prose::{CODE, ENGLISH, JAPANESE, Prose, list};
 use crate::typed;
 
@@ -8,7 +8,7 @@ const CHAT: &str = "https://api.openai.com/v1/chat/completions";
 
 const USAGE: &str = r#"{"prompt_tokens":1117,"completion_tokens":500,"total_tokens":1617,"prompt_tokens_details":{"cached_tokens":1024,"audio_tokens":0},"completion_tokens_details":{"reasoning_tokens":0,"audio_tokens":0,"accepted_prediction_tokens":0,"rejected_prediction_tokens":0}}"#;
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(deltas: usize) -> Vec<Case> {
     let prose = &mut Prose::new();
     let reply = completion(prose);
     let chat = |name: &str, request: String| Case::new(name, CHAT, request, &reply, typed::openai::chat);
@@ -37,10 +37,10 @@ pub(super) fn cases() -> Vec<Case> {
         )
     };
     let text = |word| format!(r#""content":{word}"#);
-    let [at_once, paced] = stream("chat: 500-event stream", DELTAS, text);
+    let [at_once, paced] = stream("chat: 500-event stream", deltas, text);
     let compressed = ["gzip", "deflate", "br", "zstd"].map(|coding| at_once.compressed(coding));
-    let [long, _] = stream("chat: 5,000-event stream", 10 * DELTAS, text);
-    let [of_tool, _] = stream("chat: 500-event tool call", DELTAS, |word| {
+    let [long, _] = stream("chat: 5,000-event stream", 10 * deltas, text);
+    let [of_tool, _] = stream("chat: 500-event tool call", deltas, |word| {
         format!(r#""tool_calls":[{{"index":0,"function":{{"arguments":{word}}}}}]"#)
     });
     cases.extend([at_once, paced, long, of_tool].into_iter().chain(compressed.into_iter().flatten()));

@@ -1,6 +1,6 @@
 //! OpenAI's Responses API.
 
-use super::{Case, DELTAS};
+use super::Case;
 use crate::prose::{ENGLISH, Prose};
 use crate::typed;
 
@@ -8,16 +8,16 @@ const RESPONSES: &str = "https://api.openai.com/v1/responses";
 const ITEM: &str = "msg_67c9fdcf37fc8190ba82116e33fb28c507b8b0ad4e5eb654";
 const USAGE: &str = r#"{"input_tokens":119,"input_tokens_details":{"cached_tokens":0},"output_tokens":500,"output_tokens_details":{"reasoning_tokens":0},"total_tokens":619}"#;
 
-pub(super) fn cases() -> Vec<Case> {
+pub(super) fn cases(deltas: usize) -> Vec<Case> {
     let prose = &mut Prose::new();
     let request =
         format!(r#"{{"input":[{}],"model":"gpt-4.1-mini","stream":true}}"#, prose.messages(ENGLISH, 2, 200));
     let typed = (typed::responses::stream as _, typed::responses::gather as _);
-    Case::streams("responses: 500-event stream", RESPONSES, &request, &events(prose), typed).into()
+    Case::streams("responses: 500-event stream", RESPONSES, &request, &events(prose, deltas), typed).into()
 }
 
-fn events(prose: &mut Prose) -> Vec<String> {
-    let words: Vec<_> = (0..DELTAS).map(|_| prose.quoted(ENGLISH, 1)).collect();
+fn events(prose: &mut Prose, deltas: usize) -> Vec<String> {
+    let words: Vec<_> = (0..deltas).map(|_| prose.quoted(ENGLISH, 1)).collect();
     let text: String = words.iter().map(|word| &word[1..word.len() - 1]).collect();
     let part =
         |text: &str| format!(r#"{{"type":"output_text","annotations":[],"logprobs":[],"text":"{text}"}}"#);

@@ -7,9 +7,10 @@ use anyhow::{Result, ensure};
 
 use crate::rig::{Call, Health, Samples, Setup, provider};
 
-const ROUNDS: usize = 200;
-/// Together they fill the export's queues many times over.
+const ROUNDS: usize = 500;
+/// Together they are three times what the export's queues hold.
 const CALLS: usize = 100;
+const CAP_MB: f64 = 100.0;
 
 const COLLECTORS: [(&str, Health); 7] = [
     ("healthy", Health::Healthy),
@@ -53,6 +54,7 @@ pub(crate) fn run() -> Result<()> {
             "| {name} | {median:.0} | {p99:.0} | {peak:.0} | {to_stop:.1} | {calls} | {taken} | {dropped} |"
         );
         tally.check_balanced(calls)?;
+        ensure!(peak <= CAP_MB, "{name}: the peak is over the cap of {CAP_MB} MB");
         ensure!(health != Health::Healthy || taken == calls, "a healthy collector lacks spans");
     }
     Ok(())

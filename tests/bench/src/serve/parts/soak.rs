@@ -15,6 +15,8 @@ const RELOAD_SECONDS: usize = 5;
 /// Each stream stays open for longer than the time between reloads.
 const OPEN_STREAMS: usize = (RELOAD_SECONDS + 1) * TICKS_PER_SECOND;
 const ROWS: usize = 10;
+/// From the middle of the soak to its end.
+const MOST_GROWTH_MB: f64 = 3.0;
 
 pub(crate) fn run(seconds: usize) -> Result<()> {
     ensure!(seconds >= ROWS, "a soak takes {ROWS} seconds or more");
@@ -32,7 +34,7 @@ pub(crate) fn run(seconds: usize) -> Result<()> {
     println!("| seconds | calls | cancelled | reloads | resident, MB: median | most |");
     println!("|--:|--:|--:|--:|--:|--:|");
     let (start, mut open, mut resident) = (Instant::now(), VecDeque::new(), Samples::default());
-    let (mut ticks, mut reloads) = (0, 0);
+    let (mut ticks, mut reloads, mut medians) = (0, 0, Vec::new());
     for second in 1..=seconds {
         for _ in 0..TICKS_PER_SECOND {
             for ((client, call), reply) in clients.iter_mut().zip(&calls).zip(&replies) {
@@ -57,6 +59,7 @@ pub(crate) fn run(seconds: usize) -> Result<()> {
             let resident = std::mem::take(&mut resident);
             let (median, most) = (resident.median(), resident.quantile(1.0));
             let (made, cancelled) = (ticks * (calls.len() + 1), ticks - open.len());
+            medians.push(median);
             let elapsed = start.elapsed().as_secs();
             println!("| {elapsed} | {made} | {cancelled} | {reloads} | {median:.1} | {most:.1} |");
         }
@@ -64,6 +67,8 @@ pub(crate) fn run(seconds: usize) -> Result<()> {
     drop((open, clients));
     let tally = serve.stop()?;
     println!("\n{} spans and {} log records.", tally.spans.taken, tally.logs.taken);
+    let growth = medians[ROWS - 1] - medians[ROWS / 2 - 1];
+    ensure!(growth <= MOST_GROWTH_MB, "memory grew by {growth:.1} MB in the second half");
     tally.check_whole(ticks * (calls.len() + 1), ticks)
 }
 

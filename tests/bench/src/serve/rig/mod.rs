@@ -27,7 +27,7 @@ pub(crate) use process::{Process, childrens_cpu_ms};
 pub(crate) use provider::provider;
 pub(crate) use samples::Samples;
 pub(crate) use spantap::{NO_PLUGINS, Setup, Spantap, command, fill_cache};
-pub(crate) use tally::{PROOFS, Tally};
+pub(crate) use tally::{FAILURE, PROOFS, Tally};
 pub(crate) use tensorzero::TensorZero;
 
 use crate::http::Connection;

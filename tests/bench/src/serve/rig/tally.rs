@@ -10,8 +10,9 @@ use opentelemetry_proto::tonic::common::v1::{AnyValue, KeyValue, any_value};
 use opentelemetry_proto::tonic::metrics::v1::{metric, number_data_point};
 use prost::Message;
 
-/// A span with either of these shows that its bodies were read.
+/// A span with either of these, and no [`FAILURE`], shows that its bodies were read.
 pub(crate) const PROOFS: [&str; 2] = ["gen_ai.usage.input_tokens", "jsonrpc.request.id"];
+pub(crate) const FAILURE: &str = "error.type";
 
 #[derive(Debug, Default)]
 pub(crate) struct Tally {
@@ -61,7 +62,8 @@ impl Tally {
         let rejected = to_reject(spans.len());
         for span in &spans[rejected..] {
             self.spans.taken += 1;
-            self.with_usage += usize::from(PROOFS.iter().any(|key| find(&span.attributes, key).is_some()));
+            let has = |key| find(&span.attributes, key).is_some();
+            self.with_usage += usize::from(PROOFS.into_iter().any(has) && !has(FAILURE));
             for key in ["spantap.outcome", "spantap.incomplete"] {
                 for mark in find(&span.attributes, key).map(strings).unwrap_or_default() {
                     *self.marks.entry(mark.into()).or_default() += 1;

@@ -8,8 +8,8 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use memchr::memmem;
 use serde_json::{Map, Value, json};
 
-use crate::cases::Case;
-use crate::rig::{PROOFS, command, scratch};
+use crate::cases::{Case, READ_BYTES};
+use crate::rig::{FAILURE, PROOFS, command, scratch};
 
 const ROUNDS: usize = 3;
 const FILE_BYTES: usize = 40_000_000;
@@ -19,7 +19,10 @@ const MOST_LINES: usize = 10_000;
 pub(super) fn micros_per_line(case: &Case) -> Result<f64> {
     let line = recording(case);
     let lines = (FILE_BYTES / line.len()).min(MOST_LINES);
-    Ok((seconds(&line, 1 + lines)? - seconds(&line, 1)?) * 1e6 / lines as f64)
+    // A recording does not keep the chunks' bounds, so they all get the mean size.
+    let is_paced = case.name.ends_with("a chunk");
+    let chunk = if is_paced { case.response.concat().len() / case.response.len() } else { READ_BYTES };
+    Ok((seconds(&line, 1 + lines, chunk)? - seconds(&line, 1, chunk)?) * 1e6 / lines as f64)
 }
 
 fn recording(case: &Case) -> String {
@@ -39,16 +42,17 @@ fn message(headers: [(&str, &str); 3], body: Vec<u8>) -> Value {
 }
 
 /// The least of a few runs.
-fn seconds(line: &str, lines: usize) -> Result<f64> {
+fn seconds(line: &str, lines: usize, chunk: usize) -> Result<f64> {
     let (file, mut least) = (scratch("map.jsonl")?, f64::MAX);
     fs::write(&file, line.repeat(lines))?;
     for _ in 0..ROUNDS {
         let start = Instant::now();
-        let output = command()?.arg("map").arg(&file).output()?;
+        let output = command()?.args(["map", "--chunk", &chunk.to_string()]).arg(&file).output()?;
         least = least.min(start.elapsed().as_secs_f64());
         ensure!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
         let found: usize = PROOFS.iter().map(|key| memmem::find_iter(&output.stdout, key).count()).sum();
         ensure!(found == lines, "{found} of {lines} lines have usage");
+        ensure!(memmem::find(&output.stdout, FAILURE.as_bytes()).is_none(), "a call failed");
     }
     fs::remove_file(file)?;
     Ok(least)
