@@ -1,11 +1,12 @@
 """ClickHouse's own engine, from chdb, behind as much of ClickHouse's HTTP interface as its Rust client uses.
 
-Run it as `clickhouse_front.py PORT DIR`.
+Run it as `clickhouse_front.py PORT DIR`. A GET takes the queries that it has lately run, one a line.
 """
 
 import re
 import struct
 import sys
+from collections import deque
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -15,6 +16,7 @@ import lz4.block  # type: ignore[import-untyped]
 OF_THE_PROTOCOL = {"query", "compress", "decompress", "default_format", "database", "wait_end_of_query"}
 CHECKSUM_BYTES = 16
 HEADER = struct.Struct("<BII")
+recent: deque[str] = deque(maxlen=100)
 
 
 def decompress(blocks: bytes) -> bytes:
@@ -61,7 +63,12 @@ class Front(BaseHTTPRequestHandler):
                 rows.finish()
             return b""
         query = options.get("query") or body.decode()
+        recent.append(query)
         return self.engine.query(query, options.get("default_format", "TSV")).bytes()
+
+    def do_GET(self) -> None:
+        self.send_response(200)
+        self.answer("\n".join(recent.popleft() for _ in range(len(recent))).encode())
 
     def do_POST(self) -> None:
         options, body = dict(parse_qsl(urlsplit(self.path).query)), self.body()
@@ -72,6 +79,9 @@ class Front(BaseHTTPRequestHandler):
             answer = str(error).encode()
             self.send_response(500)
             self.send_header("x-clickhouse-exception-code", "1")
+        self.answer(answer)
+
+    def answer(self, answer: bytes) -> None:
         self.send_header("content-length", str(len(answer)))
         self.end_headers()
         self.wfile.write(answer)

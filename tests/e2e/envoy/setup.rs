@@ -134,7 +134,7 @@ impl Setup {
             .env_clear()
             .env("XDG_CACHE_HOME", env!("CARGO_TARGET_TMPDIR"))
             .envs(self.variables.iter().cloned());
-        // Cargo builds the library beside this test, which depends on it.
+        // `tests/run` builds the module beside the binary. `cargo test` alone does not.
         let built = std::path::Path::new(env!("CARGO_BIN_EXE_spantap")).with_file_name("");
         command.env("ENVOY_DYNAMIC_MODULES_SEARCH_PATH", built);
         command.arg("--config-path").arg(self.write("envoy.yaml", &self.yaml));

@@ -83,7 +83,7 @@ impl ClickHouse {
             |near: &Range<Time>| format!(" AND day BETWEEN {} AND {}", near.start.0 / DAY, near.end.0 / DAY);
         // No rollup can answer, and finding that out takes as long as the search.
         let sql = sql.then(near.map(days).unwrap_or_default()).then(" SETTINGS optimize_use_projections = 0");
-        // For one trace, so does starting threads.
+        // Nor do threads pay for a page of traces, which is a few granules each.
         let sql = sql.then(if near.is_none() { ", max_threads = 1" } else { "" });
         Ok(without_cancelled(self.fetch(sql).await?))
     }

@@ -30,10 +30,10 @@ const ROLLUPS: &[Rollup] = &[
     Rollup { name: "by_session", columns: &["session"], measures: RANKS },
 ];
 
-/// Rollups of how many traces, users and sessions there are, and their columns. Each of their rows is slow to
-/// read, so they have only the filters that most calls can pass.
-const DISTINCT_COUNTS: [(&str, &str); 2] =
-    [("distinct_counts", "status"), ("distinct_counts_by_provider", "provider, status")];
+/// The rollups of how many traces, users and sessions there are. Each of their rows is slow to read, so they
+/// have only the filters that most calls can pass.
+const COUNTS_BY_STATUS: &str = "counts_by_status";
+const COUNTS_BY_PROVIDER: &str = "counts_by_provider";
 
 impl Rollup {
     fn has(&self, column: &str) -> bool {
@@ -59,7 +59,7 @@ fn trying(name: &str) -> String {
 
 pub(super) fn for_counts(calls: &Calls) -> String {
     let has_provider = calls.tests.iter().any(|(tested, _)| *tested == Dimension::Provider);
-    trying(DISTINCT_COUNTS[usize::from(has_provider)].0)
+    trying(if has_provider { COUNTS_BY_PROVIDER } else { COUNTS_BY_STATUS })
 }
 
 pub(super) fn for_sums(grouping: &Grouping) -> String {
@@ -70,16 +70,20 @@ pub(super) fn for_sums(grouping: &Grouping) -> String {
         Key::Period(_) => "hour",
     };
     let tests = &grouping.calls.tests;
-    let fits = |rollup: &&Rollup| rollup.has(key) && tests.iter().all(|(tested, _)| rollup.has(tested.sql()));
+    let fits = |rollup: &&Rollup| {
+        tests.iter().map(|(tested, _)| tested.sql()).chain([key]).all(|column| rollup.has(column))
+            && grouping.measures.iter().all(|measure| rollup.measures.contains(measure))
+    };
     // If none fits, this is the quickest to rule out.
-    trying(ROLLUPS.iter().find(fits).map_or(DISTINCT_COUNTS[0].0, |rollup| rollup.name))
+    trying(ROLLUPS.iter().find(fits).map_or(COUNTS_BY_STATUS, |rollup| rollup.name))
 }
 
 /// Their definitions, for `CREATE TABLE`.
 pub(super) fn all() -> String {
     let counted = [Key::Number(Number::Trace), Key::Text(Dimension::User), Key::Text(Dimension::Session)];
     let counts = format!("{CANCELLED}, {}", counted.map(distinct).join(", "));
-    let counts = DISTINCT_COUNTS.map(|(name, columns)| daily(name, columns, &counts));
+    let counts =
+        [daily(COUNTS_BY_STATUS, "status", &counts), daily(COUNTS_BY_PROVIDER, "provider, status", &counts)];
     // One end user's calls are spread over every granule of the table, but here they are together.
     let of_user = format!(
         "PROJECTION of_user (SELECT workspace, counted, sign, day, hour, start_us, {FILTERS}, end_user, user_key, \
@@ -87,7 +91,7 @@ pub(super) fn all() -> String {
          input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, reasoning_tokens, cost_nanos, \
          estimated_nanos ORDER BY workspace, end_user, day)"
     );
-    // Under other filters, a rollup of percentiles or distinct counts would be as large as these narrow rows.
+    // A rollup of percentiles or distinct counts by all these filters would be as large as these narrow rows.
     let of_filters = format!(
         "PROJECTION of_filters (SELECT workspace, counted, sign, day, start_us, {FILTERS}, agent, prompt, environment, \
          trace_key, user_key, session_key, latency_ms, first_token_ms ORDER BY workspace, counted, day, {FILTERS})"

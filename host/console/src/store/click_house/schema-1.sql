@@ -60,7 +60,7 @@ PARTITION BY intDiv(day, 32) % 16
 ORDER BY (workspace, day, trace_key, trace_id, span_id)
 PRIMARY KEY (workspace, day, trace_key)
 SETTINGS deduplicate_merge_projection_mode = 'rebuild', fsync_after_insert = 1, fsync_part_directory = 1,
-    -- About 1,000 rows, so that a trace is a short read, but 8,192 in a projection, so that a scan is quick.
+    -- About 1,000 spans of 1 KB, so that a trace is a short read, but 8,192 in a projection, so that a scan is quick.
     index_granularity_bytes = 1048576,
     -- An insert is one file to flush, and not one for each column.
     min_bytes_for_wide_part = 67108864,
