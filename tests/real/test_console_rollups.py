@@ -32,7 +32,7 @@ def filled(
     spans = [
         span(
             {**chat(), "gen_ai.provider.name": call["provider"], "padding": "x" * 1000}
-            | {"user.id": call["user"], "session.id": f"of-{call['user']}"},
+            | {"user.id": call["user"], "session.id": f"of-{call['user']}", "gen_ai.agent.name": "planner"},
             start=START + number,
             seconds=call["millis"] / 1000,
             status_code="ERROR" if call["status"] == "error" else "OK",
@@ -63,8 +63,8 @@ def test_counts_and_percentiles_agree_with_the_traffic(filled, filters):
     [
         ("summary", {}, "by_agent by_first_token by_latency counts_by_status"),
         ("summary", {"status": "error"}, "by_agent by_first_token by_latency counts_by_status"),
-        ("summary", {"provider": "openai"}, "by_agent counts_by_provider of_filters"),
-        ("summary", {"model": "gpt-4.1"}, "by_agent of_filters"),
+        ("summary", {"provider": "openai"}, "by_agent counts_by_provider"),
+        ("summary", {"agent": "planner"}, "by_agent of_filters"),
         ("summary", {"user": "user-7"}, "by_user of_user"),
         ("timeseries", {"provider": "openai"}, "by_hour"),
         ("attribution", {"group_by": "prompt"}, "by_prompt"),

@@ -38,11 +38,11 @@ def test_spans_are_llm_calls_with_their_tokens(spans, config):
     ]
 
 
-def test_only_openinference_gives_the_model_that_answered_and_cache_writes(spans):
-    # Of the `gen_ai` names, Phoenix takes the requested model, and does not know `cache_write`.
+def test_only_openinference_gives_the_model_that_answered(spans):
+    # Of the `gen_ai` names, Phoenix takes the requested model.
     keys = ["llm.model_name", "llm.token_count.prompt_details.cache_write"]
     assert {config: [*map(found[1]["attributes"].get, keys)] for config, found in spans.items()} == {
-        "standard": ["claude-sonnet-4-5", None],
+        "standard": ["claude-sonnet-4-5", 10],
         "openinference": ["claude-sonnet-4-5-20250929", 10],
     }
 

@@ -29,7 +29,10 @@ pub(super) fn link(component: &Component) -> Result<(wit::PluginPre<Host>, Strin
             ComponentItem::ComponentInstance(interface) if wasi::is_granted(name) => {
                 wasi::define(&mut linker, name, &interface).map_err(misfit)?;
             }
+            // Types give a plugin nothing to call.
             ComponentItem::Type(_) => {}
+            ComponentItem::ComponentInstance(interface)
+                if interface.exports(engine).all(|(_, it)| matches!(it.ty, ComponentItem::Type(_))) => {}
             _ => refused.push(name),
         }
     }

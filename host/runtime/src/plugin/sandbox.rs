@@ -136,8 +136,8 @@ impl Failure {
             _ if store.data().passed_memory_limit => Fault::Memory,
             Some(Trap::OutOfFuel) => Fault::Fuel,
             Some(Trap::StackOverflow) => Fault::Stack,
+            Some(Trap::HostcallFuelExhausted) | None => Fault::Output,
             Some(_) => Fault::Trap,
-            None => Fault::Output,
         };
         Self { fault, cause: error.root_cause().to_string() }
     }
