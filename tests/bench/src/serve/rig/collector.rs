@@ -67,7 +67,7 @@ impl Collector {
     pub(super) fn wait_for_records(&self, calls: usize) -> Result<()> {
         wait_until("each call has its records", || {
             let tally = self.tally();
-            tally.spans.taken.min(tally.logs.taken) >= calls
+            tally.spans.taken.min(tally.logs.taken + tally.unlogged) >= calls
         })
     }
 

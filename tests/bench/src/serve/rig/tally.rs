@@ -20,6 +20,8 @@ pub(crate) struct Tally {
     pub(crate) logs: Ledger,
     /// Of the spans taken, those with one of the [`PROOFS`].
     pub(crate) with_usage: usize,
+    /// Those that are not of an inference, and so have no log record.
+    pub(crate) unlogged: usize,
     /// How many of them have each outcome, and each reason to be incomplete.
     pub(crate) marks: BTreeMap<String, usize>,
 }
@@ -35,8 +37,8 @@ pub(crate) struct Ledger {
 impl Tally {
     /// Each call has a span and a log record that were either taken or counted as dropped.
     pub(crate) fn check_balanced(&self, calls: usize) -> Result<()> {
-        for Ledger { taken, sent, dropped } in [&self.spans, &self.logs] {
-            let is_balanced = taken == sent && taken + dropped.values().sum::<usize>() == calls;
+        for (Ledger { taken, sent, dropped }, unsent) in [(&self.spans, 0), (&self.logs, self.unlogged)] {
+            let is_balanced = taken == sent && taken + dropped.values().sum::<usize>() + unsent == calls;
             ensure!(is_balanced, "{calls} calls are not accounted for: {self:?}");
         }
         Ok(())
@@ -46,7 +48,7 @@ impl Tally {
     pub(crate) fn check_whole(&self, calls: usize, cancelled: usize) -> Result<()> {
         self.check_balanced(calls)?;
         let found = [self.spans.taken, self.logs.taken, self.with_usage, self.marked("cancelled")];
-        let is_whole = found == [calls, calls, calls - cancelled, cancelled];
+        let is_whole = found == [calls, calls - self.unlogged, calls - cancelled, cancelled];
         ensure!(is_whole, "of {calls} calls, with {cancelled} cancelled: {self:?}");
         Ok(())
     }
@@ -64,6 +66,9 @@ impl Tally {
             self.spans.taken += 1;
             let has = |key| find(&span.attributes, key).is_some();
             self.with_usage += usize::from(PROOFS.into_iter().any(has) && !has(FAILURE));
+            let operation = find(&span.attributes, "gen_ai.operation.name").map(strings).unwrap_or_default();
+            self.unlogged +=
+                usize::from(!matches!(operation[..], ["chat" | "text_completion" | "generate_content"]));
             for key in ["spantap.outcome", "spantap.incomplete"] {
                 for mark in find(&span.attributes, key).map(strings).unwrap_or_default() {
                     *self.marks.entry(mark.into()).or_default() += 1;
