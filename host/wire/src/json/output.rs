@@ -147,12 +147,17 @@ impl Output {
     /// Ends a value, and returns how many containers of the input to skip because it did not fit.
     #[inline(always)]
     pub(super) fn end_value(&mut self, projection: &Projection) -> usize {
-        let abandoned = if self.json.len() > self.ceiling(projection) { self.abandon(projection) } else { 0 };
+        let abandoned = if self.is_overfull(projection) { self.abandon(projection) } else { 0 };
         if self.kept.is_some_and(|kept| kept.depth == self.open.len()) {
             self.kept = None;
         }
         self.entry_start = self.json.len();
         abandoned
+    }
+
+    #[inline(always)]
+    pub(super) fn is_overfull(&self, projection: &Projection) -> bool {
+        self.json.len() > self.ceiling(projection)
     }
 
     /// Content has a lower ceiling than fields, so that it never crowds them out.
@@ -175,7 +180,7 @@ impl Output {
             self.write(b"null");
             self.note_loss(kept.is_content);
         }
-        if self.json.len() > self.ceiling(projection) {
+        if self.is_overfull(projection) {
             self.overflowed = true;
             self.close_all();
         }

@@ -292,11 +292,12 @@ impl Projector {
     fn enter(&mut self, projection: &Projection, id: NodeId, is_array: bool) -> State {
         let node = projection.node(id);
         let wanted = if is_array { node.items.is_some() } else { node.has_members() };
-        if wanted && self.output.depth() < MAX_DEPTH {
-            self.output.open(id, is_array, node.treatment);
-            return State::FirstEntry;
-        }
-        if wanted {
+        // No value ends in a run of nested keys, so the limit on size is checked here too.
+        if wanted && !self.output.is_overfull(projection) {
+            if self.output.depth() < MAX_DEPTH {
+                self.output.open(id, is_array, node.treatment);
+                return State::FirstEntry;
+            }
             self.output.note_loss(node.treatment != Treatment::Keep);
         }
         self.output.write(if is_array { b"[]" } else { b"{}" });

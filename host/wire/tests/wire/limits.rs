@@ -21,6 +21,14 @@ fn a_field_that_is_too_large_is_given_up_alone() {
 }
 
 #[test]
+fn nested_keys_count_against_the_limit_although_no_value_ends() {
+    let plan = plan(&fields(&["a"]), Limits { document_bytes: 100, text_bytes: None });
+    let found = read(&plan, r#"{"a":"#.to_owned() + &format!(r#"{{"{}":"#, "x".repeat(1000)).repeat(20));
+    assert_eq!(found.documents, [r#"{"a":null}"#]);
+    assert!(found.problems.contains(&Problem::TooLarge));
+}
+
+#[test]
 fn endless_small_items_close_the_document() {
     let plan = plan(&fields(&["c[].i"]), Limits { document_bytes: 100, text_bytes: None });
     let found = read(&plan, json!({"c": vec![json!({"i": 1}); 1000]}).to_string());
