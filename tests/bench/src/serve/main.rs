@@ -5,8 +5,8 @@
 //! cargo build --release && target/release/bench-serve [PART [SIZE]]
 //! ```
 //!
-//! With no part, all are run. `soak` takes its seconds, `hostile` its number of model names, and `console` and
-//! `clickhouse` their number of spans.
+//! With no part, all are run, even after one has failed. `soak` takes its seconds, `hostile` its number of model
+//! names, and `console` and `clickhouse` their number of spans.
 //! `SPANTAP` names another binary than the one beside this.
 
 #[allow(dead_code, reason = "the other benchmark uses more of these")]
@@ -41,9 +41,14 @@ fn main() -> Result<()> {
     let names = parts.map(|(name, _)| name);
     ensure!(word.as_deref().is_none_or(|word| names.contains(&word)), "the parts are {}", names.join(", "));
     rig::fill_cache()?;
+    let mut failed = Vec::new();
     for (name, run) in parts.into_iter().filter(|(name, _)| word.as_ref().is_none_or(|word| word == name)) {
         println!("\n## {name}\n");
-        run().context(name)?;
+        if let Err(error) = run() {
+            eprintln!("{name} failed: {error:?}");
+            failed.push(name);
+        }
     }
+    ensure!(failed.is_empty(), "these parts failed: {}", failed.join(", "));
     Ok(())
 }

@@ -8,10 +8,14 @@ use anyhow::{Result, ensure};
 use crate::rig::{Call, Health, Samples, Setup, provider};
 
 const ROUNDS: usize = 500;
-/// Together they are three times what the export's queues hold.
+/// Together they are three times what one of the export's queues holds.
 const CALLS: usize = 100;
-const CAP_MB: f64 = 100.0;
+/// A full queue and a batch on its way, for spans and again for log records. The two drop apart from each
+/// other, so a slow collector can leave them with no call in common.
+const MOST_HELD_CALLS: usize = 2 * (16_384 + 512);
+const MOST_GROWTH_MB: f64 = (MOST_HELD_CALLS * 2048) as f64 / 1e6;
 
+/// The first is what the others' memory is compared with.
 const COLLECTORS: [(&str, Health); 7] = [
     ("healthy", Health::Healthy),
     ("down", Health::Down),
@@ -43,6 +47,7 @@ pub(crate) fn run() -> Result<()> {
         "| collector | median, µs | p99, µs | peak, MB | to stop, s | calls | spans taken | counted as dropped |"
     );
     println!("|---|--:|--:|--:|--:|--:|--:|---|");
+    let mut cap_mb = None;
     for ((name, health), (_, micros, serve)) in COLLECTORS.into_iter().zip(sides) {
         let (peak, stopping, calls) = (serve.process.peak_mb()?, Instant::now(), ROUNDS * CALLS);
         let tally = serve.stop()?;
@@ -54,7 +59,8 @@ pub(crate) fn run() -> Result<()> {
             "| {name} | {median:.0} | {p99:.0} | {peak:.0} | {to_stop:.1} | {calls} | {taken} | {dropped} |"
         );
         tally.check_balanced(calls)?;
-        ensure!(peak <= CAP_MB, "{name}: the peak is over the cap of {CAP_MB} MB");
+        let cap_mb = *cap_mb.get_or_insert(peak + MOST_GROWTH_MB);
+        ensure!(peak <= cap_mb, "{name}: the peak is over the cap of {cap_mb:.0} MB");
         ensure!(health != Health::Healthy || taken == calls, "a healthy collector lacks spans");
     }
     Ok(())
