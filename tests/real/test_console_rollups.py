@@ -1,7 +1,8 @@
-"""ClickHouse answers from rollups. Were one of no use, it would read the rows, and only be slower."""
+"""ClickHouse answers from rollups and sorted copies. Were one of no use, a query would only be slower."""
 
 import random
 import re
+from collections import Counter
 from collections.abc import Iterator
 
 import httpx
@@ -58,29 +59,41 @@ def test_counts_and_percentiles_agree_with_the_traffic(filled, filters):
     assert summary["p50_latency_ms"] == sorted(call["millis"] for call in calls)[(len(calls) - 1) // 2]
 
 
+@pytest.mark.parametrize(("by", "prefix"), [("user", ""), ("session", "of-")])
+@pytest.mark.parametrize(("offset", "limit"), [(0, 1), (0, 20), (35, 50), (1990, 20), (2500, 20)])
+@pytest.mark.parametrize("sort", ["requests", "errors"])
+def test_a_page_of_a_filtered_ranking_breaks_ties_by_name(filled, by, prefix, offset, limit, sort):
+    """No call that succeeded is an error, so in that ranking all tie."""
+    requests = Counter(prefix + call["user"] for call in filled[1] if call["status"] == "success")
+    ranked = sorted(requests.items(), key=lambda it: (-it[1] if sort == "requests" else 0, it[0]))
+    page = filled[0].usage(
+        "attribution", group_by=by, status="success", sort=sort, offset=offset, limit=limit
+    )
+    assert [(row["key"], row["requests"]) for row in page["rows"]] == ranked[offset : offset + limit]
+    assert page["has_more"]
+
+
 @pytest.mark.parametrize(
     ("route", "query", "rollups"),
     [
-        ("summary", {}, "by_agent by_first_token by_latency counts_by_status"),
-        ("summary", {"status": "error"}, "by_agent by_first_token by_latency counts_by_status"),
-        ("summary", {"provider": "openai"}, "by_agent counts_by_provider"),
-        ("summary", {"agent": "planner"}, "by_agent of_filters"),
+        ("summary", {}, "by_model by_first_token by_latency counts_by_status"),
+        ("summary", {"status": "error"}, "by_model by_first_token by_latency counts_by_status"),
+        ("summary", {"provider": "openai"}, "by_model counts_by_provider of_model"),
+        ("summary", {"agent": "planner"}, "by_agent of_agent"),
         ("summary", {"user": "user-7"}, "by_user of_user"),
         ("timeseries", {"provider": "openai"}, "by_hour"),
+        ("timeseries", {"agent": "planner", "step_seconds": 86400}, "by_agent"),
         ("attribution", {"group_by": "prompt"}, "by_prompt"),
         ("attribution", {"group_by": "user"}, "by_user"),
-        ("attribution", {"group_by": "session", "limit": 1}, "by_session"),
+        ("attribution", {"group_by": "user", "provider": "openai", "limit": 1}, "of_model of_user"),
+        ("attribution", {"group_by": "session", "limit": 1}, "of_session"),
     ],
 )
 def test_each_query_reads_its_rollups(clickhouse, filled, route, query, rollups):
     httpx.get(clickhouse.url)
     filled[0].usage(route, **query)
     statements = [it for it in httpx.get(clickhouse.url).text.splitlines() if "relay_observation" in it]
-    settings = {
-        "optimize_arithmetic_operations_in_aggregate_functions": 0,
-        "optimize_functions_to_subcolumns": 0,
-    }
-    options: Json = {"database": DATABASE, **settings}
+    options = {"database": DATABASE}
     plans = "".join(
         httpx.post(clickhouse.url, params=options, content=f"EXPLAIN {it}").text for it in statements
     )

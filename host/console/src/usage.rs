@@ -8,7 +8,7 @@ use utoipa::ToSchema;
 use crate::error::Result;
 use crate::record::{to_millis, to_usd};
 use crate::store::{
-    Calls, Dimension, Group, Grouping, Key, Measure, NAMES_PER_STATEMENT, Number, Order, Store, Test,
+    Calls, Dimension, Group, Grouping, Key, Measure, NAMES_PER_STATEMENT, Order, Store, Test,
 };
 use crate::time::{DAY, HOUR, Time};
 
@@ -134,26 +134,6 @@ pub(crate) async fn totals(store: &Store, calls: &Calls) -> Result<Totals> {
     Ok(Totals::of(store.groups(Grouping::new(calls, Key::Nothing, &MEASURES)).await?.first()))
 }
 
-/// Percentiles by nearest rank, in whole milliseconds, over the calls whose time is known.
-pub(crate) async fn percentiles<const N: usize>(
-    store: &Store,
-    calls: &Calls,
-    of: Number,
-    percents: [i64; N],
-) -> Result<[Option<i64>; N]> {
-    let groups = store.groups(Grouping::new(calls, Key::Number(of), &[Measure::Requests])).await?;
-    let known = groups.iter().filter(|group| group.number >= 0).map(|group| (group.number, group.sums[0]));
-    let total: i64 = known.clone().map(|(_, calls)| calls).sum();
-    Ok(percents.map(|percent| {
-        let mut so_far = 0;
-        let mut has_reached = |(_, calls): &(i64, i64)| {
-            so_far += calls;
-            100 * so_far >= percent * total
-        };
-        known.clone().find(&mut has_reached).map(|(millis, _)| millis)
-    }))
-}
-
 /// The values of a dimension, the most used first.
 pub(crate) async fn values(store: &Store, calls: &Calls, of: Dimension, most: usize) -> Result<Vec<String>> {
     let all = Grouping::new(calls, Key::Text(of), &[Measure::Requests]);
@@ -180,13 +160,12 @@ pub(crate) async fn shares(
         page: page.clone(),
         ..Grouping::new(calls, Key::Text(of), measures)
     };
+    let whole = ranking(&[&MEASURES[..], &deciding].concat());
+    if let Some(groups) = store.leading_groups(&whole).await? {
+        return Ok(groups.iter().map(share).collect());
+    }
     if !matches!(of, Dimension::User | Dimension::Session) || page.len() > NAMES_PER_STATEMENT {
-        return Ok(store
-            .groups(ranking(&[&MEASURES[..], &deciding].concat()))
-            .await?
-            .iter()
-            .map(share)
-            .collect());
+        return Ok(store.groups(whole).await?.iter().map(share).collect());
     }
     // There may be millions of these, so they are ranked by one sum, and only the page gets all the others.
     let names = Vec::from_iter(ranked(store, ranking(&deciding)).await?.into_iter().map(|group| group.text));

@@ -18,7 +18,7 @@ use super::query::{Query, STATUSES};
 use super::traces::SpanInfo;
 use super::{Answer, ApiError};
 use crate::access::{Caller, Operator, Scope};
-use crate::store::{Calls, Dimension, Key, Number};
+use crate::store::{Calls, Dimension, Durations, Key, Number};
 use crate::time::{DAY, HOUR, MINUTE, SECOND, Time};
 use crate::usage::{self, Point, Share, Totals};
 use crate::{App, ingest};
@@ -95,23 +95,21 @@ struct ScoreSummary {
 async fn summary(scope: Scope, State(app): State<App>, Input(query): Input<Query>) -> Answer<Summary> {
     let (store, calls) = (&app.store, &query.calls(&scope)?);
     let counted = [Key::Number(Number::Trace), Key::Text(Dimension::Session), Key::Text(Dimension::User)];
-    let ([traces, sessions, users], totals, [p50_latency_ms, p95_latency_ms], [p95_first_token_ms], scores) =
-        tokio::try_join!(
-            store.distinct(calls, counted),
-            usage::totals(store, calls),
-            usage::percentiles(store, calls, Number::LatencyMs, [50, 95]),
-            usage::percentiles(store, calls, Number::FirstTokenMs, [95]),
-            store.score_averages(&scope, calls.during()),
-        )?;
+    let ([traces, sessions, users], totals, Durations { latency, first_token }, scores) = tokio::try_join!(
+        store.distinct(calls, counted),
+        usage::totals(store, calls),
+        store.durations(calls),
+        store.score_averages(&scope, calls.during()),
+    )?;
     let scores = scores
         .into_iter()
         .map(|it| ScoreSummary { name: it.name, average: it.average, count: it.count })
         .collect();
     Ok(Json(Summary {
         totals,
-        p50_latency_ms,
-        p95_latency_ms,
-        p95_first_token_ms,
+        p50_latency_ms: latency.percentile(50),
+        p95_latency_ms: latency.percentile(95),
+        p95_first_token_ms: first_token.percentile(95),
         traces,
         users,
         sessions,

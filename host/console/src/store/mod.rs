@@ -4,6 +4,7 @@
 //! how a [`Grouping`] is answered without reading each of them.
 
 mod click_house;
+mod durations;
 mod query;
 mod scores;
 mod sql;
@@ -20,6 +21,7 @@ use crate::ingest::Span;
 use crate::record::{Record, trace_key};
 use crate::time::Time;
 use click_house::ClickHouse;
+pub(crate) use durations::{Durations, Histogram};
 pub(crate) use query::{Calls, Dimension, Group, Grouping, Key, Measure, Number, Order, Test};
 use sql::Sql;
 pub(crate) use sql::{Table, table};
@@ -30,6 +32,7 @@ const SCORES: &str = "relay_score";
 /// So many keep a statement within ClickHouse's default limit on its length.
 const KEYS_PER_STATEMENT: usize = 8192;
 pub(crate) const NAMES_PER_STATEMENT: usize = 128;
+const DURATIONS: [Number; 2] = [Number::LatencyMs, Number::FirstTokenMs];
 
 #[derive(Clone)]
 pub(crate) enum Store {
@@ -90,6 +93,14 @@ impl Store {
         either!(self, database => database.groups(grouping))
     }
 
+    /// The same, if the database has a quick way to this page of a great many groups.
+    pub(crate) async fn leading_groups(&self, grouping: &Grouping) -> Result<Option<Vec<Group>>> {
+        match self {
+            Self::Sqlite(_) => Ok(None),
+            Self::ClickHouse(database) => database.leading_groups(grouping).await,
+        }
+    }
+
     /// How many groups there are on all pages. An empty text is no key.
     pub(crate) async fn count(&self, grouping: Grouping) -> Result<u64> {
         either!(self, database => database.count(grouping))
@@ -98,6 +109,11 @@ impl Store {
     /// How many values each key has.
     pub(crate) async fn distinct<const N: usize>(&self, calls: &Calls, keys: [Key; N]) -> Result<[u64; N]> {
         either!(self, database => database.distinct(calls, keys))
+    }
+
+    pub(crate) async fn durations(&self, calls: &Calls) -> Result<Durations> {
+        let [latency, first_token] = either!(self, database => database.durations(calls))?;
+        Ok(Durations { latency, first_token })
     }
 
     /// A page of calls in brief, the newest first.

@@ -179,7 +179,7 @@ pub(crate) struct Group {
     pub(crate) text: String,
     /// The key, if that is a number.
     pub(crate) number: i64,
-    /// When its newest call started, unless the key is a duration.
+    /// When its newest call started.
     pub(crate) last_us: i64,
     /// In the order of the grouping's measures.
     pub(crate) sums: Vec<i64>,

@@ -6,7 +6,7 @@ use std::ops::Range;
 use serde_json::Map;
 use spantap_model::feed::DEFAULT_WORKSPACE;
 
-use super::ClickHouse;
+use super::{ClickHouse, columns};
 use crate::access::Scope;
 use crate::error::{Error, Result};
 use crate::ingest::{Span, names};
@@ -111,14 +111,10 @@ pub(super) fn view(table: &str, during: &Range<Time>) -> String {
         ("revision", "toUInt32(0)".into()),
         ("sign", "toInt8(1)".into()),
         ("status_message", "StatusMessage".into()),
-        ("user_key", "if(end_user = '', 0, cityHash64(end_user))".into()),
-        ("session_key", "if(session = '', 0, cityHash64(session))".into()),
-        ("day", "intDiv(start_us, 86400000000)".into()),
-        ("hour", "intDiv(start_us, 3600000000)".into()),
-        ("latency_ms", "coalesce(intDiv(duration_us + 500, 1000), -1)".into()),
-        ("first_token_ms", "coalesce(intDiv(first_token_us + 500, 1000), -1)".into()),
     ];
-    let columns = columns.map(|(name, expression)| format!("{expression} AS {name}")).join(", ");
+    let derived = columns::derived().map(|column| format!(", {} AS {}", column.value, column.name));
+    let columns =
+        columns.map(|(name, value)| format!("{value} AS {name}")).join(", ") + &String::from_iter(derived);
     let chosen = format!("{} AND {is_call} AND NOT {is_covered}", between(0));
     format!("(SELECT {columns} FROM {table} WHERE {chosen} LIMIT 1 BY workspace, TraceId, SpanId)")
 }

@@ -1,34 +1,65 @@
 //! A grouping as SQL, in a form that the server can answer from rollups.
 
-use std::ops::Range;
+use super::columns::{hashes, net};
+use super::projections::{self, trying};
+use super::rows::{Source, in_parts};
+use crate::store::{Grouping, Key, Measure, Order, Sql};
+use crate::time::{DAY, HOUR};
 
-use super::rollups;
-use crate::store::{Calls, Dimension, Grouping, Key, Measure, Number, OBSERVATIONS, Order, Sql, Test};
-use crate::time::{DAY, HOUR, Time};
+/// With more, as when most groups tie, there is little left to save.
+pub(super) const MOST_LEADERS: usize = 2048;
 
-pub(super) const CANCELLED: &str = "countIf(sign < 0)";
-
-pub(super) enum Source {
-    Own,
-    /// A subquery with the columns of our table.
-    View(String),
+/// What rows are grouped by, and the column that it comes from.
+pub(super) struct By {
+    pub(super) key: String,
+    column: &'static str,
 }
 
-pub(super) fn sum(measure: Measure) -> String {
-    format!("sum(toInt64({}) * sign)", measure.sql())
-}
-
-fn key(key: Key) -> String {
-    match key {
-        Key::Nothing => "0".into(),
-        Key::Text(dimension) => dimension.sql().into(),
-        Key::Number(number) => number.sql().into(),
-        Key::Period(step) if step % HOUR == 0 => format!("intDiv(hour, {})", step / HOUR),
-        Key::Period(step) => format!("intDiv(start_us, {step})"),
+impl By {
+    fn column(column: &'static str) -> Self {
+        Self { key: column.into(), column }
     }
 }
 
-pub(super) fn groups(source: &Source, grouping: &Grouping) -> Sql {
+impl From<Key> for By {
+    fn from(key: Key) -> Self {
+        let periods = |column, length| Self { key: format!("intDiv({column}, {length})"), column };
+        match key {
+            Key::Nothing => Self { key: "0".into(), column: "workspace" },
+            Key::Text(dimension) => Self::column(dimension.sql()),
+            Key::Number(number) => Self::column(number.sql()),
+            Key::Period(step) if step % DAY == 0 => periods("day", step / DAY),
+            Key::Period(step) if step % HOUR == 0 => periods("hour", step / HOUR),
+            Key::Period(step) => periods("start_us", step),
+        }
+    }
+}
+
+pub(super) fn hash_of(key: Key) -> Option<&'static str> {
+    if let Key::Text(dimension) = key { hashes(dimension) } else { None }
+}
+
+/// The hashes of the groups up to the page's end, and of any that tie with the last. It is `None` where that
+/// is no quicker a way to the page than adding up every group by its name.
+pub(super) fn leaders(source: &Source, grouping: &Grouping) -> Option<Sql> {
+    let Grouping { calls, key: Key::Text(dimension), order: Order::Most(measure), page, having, .. } =
+        grouping
+    else {
+        return None;
+    };
+    let has_rollup = projections::rollup(calls, dimension.sql(), &grouping.measures).is_some();
+    if !matches!(source, Source::Own) || has_rollup || !having.is_empty() || page.end > MOST_LEADERS {
+        return None;
+    }
+    // A group whose rows are all cancelled has a sum of zero, so it can only tie with the last.
+    let groups = sums(source, grouping, By::column(hashes(*dimension)?), None);
+    let order = format!("ORDER BY sum_{} DESC LIMIT {} WITH TIES", grouping.position(*measure), page.end);
+    let ranked = Sql::new("SELECT key FROM (SELECT key FROM (").append(groups);
+    Some(ranked.then(format!(") {order}) LIMIT {}", MOST_LEADERS + 1)))
+}
+
+/// With `leaders`, no other groups are added up.
+pub(super) fn groups(source: &Source, grouping: &Grouping, leaders: Option<&[i64]>) -> Sql {
     let (text, number) = match grouping.key {
         Key::Text(_) => ("CAST(key AS String)", "toInt64(0)"),
         _ => ("''", "toInt64(key)"),
@@ -43,100 +74,54 @@ pub(super) fn groups(source: &Source, grouping: &Grouping) -> Sql {
         "{text} AS text, {number} AS number, last_us, CAST([{}] AS Array(Int64)) AS sums",
         sums.join(", ")
     );
-    Sql::new(format!("SELECT {columns} FROM ")).append(passing(source, grouping)).then(format!(
-        " ORDER BY {order} LIMIT {} OFFSET {}{}",
+    Sql::new(format!("SELECT {columns} FROM ")).append(passing(source, grouping, leaders)).then(format!(
+        " ORDER BY {order} LIMIT {} OFFSET {}",
         grouping.page.len(),
         grouping.page.start,
-        rollups::for_sums(grouping)
     ))
 }
 
 pub(super) fn count(source: &Source, grouping: &Grouping) -> Sql {
     let has_key = if matches!(grouping.key, Key::Text(_)) { " WHERE key != ''" } else { "" };
-    Sql::new("SELECT count() FROM ")
-        .append(passing(source, grouping))
-        .then(has_key)
-        .then(rollups::for_sums(grouping))
-}
-
-/// About how many values each key has, with those of cancelled rows; and how many such rows there are.
-pub(super) fn estimates(source: &Source, calls: &Calls, keys: &[Key]) -> Sql {
-    let (mut states, mut merged) = (String::new(), Vec::new());
-    for (position, key) in keys.iter().enumerate() {
-        states += &format!(", {} AS state_{position}", distinct(*key));
-        merged.push(format!("uniqIfMerge(state_{position})"));
-    }
-    let select = Sql::new(format!("SELECT {CANCELLED} AS cancelled{states} "));
-    Sql::new(format!("SELECT [{}], sum(cancelled) FROM ", merged.join(", ")))
-        .append(in_parts(source, calls, |from_where| select.clone().append(from_where)))
-        .then(rollups::for_counts(calls))
-}
-
-/// Users and sessions are counted by their hashes, which are quicker to read, and zero for none.
-pub(super) fn distinct(of: Key) -> String {
-    let (column, none) = match of {
-        Key::Text(Dimension::User) => ("user_key".into(), "0"),
-        Key::Text(Dimension::Session) => ("session_key".into(), "0"),
-        Key::Text(_) => (key(of), "''"),
-        _ => (key(of), "0"),
-    };
-    format!("uniqIfState({column}, {column} != {none})")
-}
-
-/// A union of `select` over the whole days, for which alone rollups can answer, and over the rest.
-fn in_parts(source: &Source, calls: &Calls, select: impl Fn(Sql) -> Sql) -> Sql {
-    let Range { start, end } = calls.during;
-    let days = Time(start.0 + DAY - 1).floor(DAY)..end.floor(DAY);
-    let part = |during: Range<Time>| select(from_where(source, calls, &during));
-    let union = if matches!(source, Source::Own) && !days.is_empty() {
-        let edges = [start..days.start, days.end..end].into_iter().filter(|edge| !edge.is_empty());
-        edges.fold(part(days), |union, edge| union.then(" UNION ALL ").append(part(edge)))
-    } else {
-        part(start..end)
-    };
-    Sql::new("(").append(union).then(")")
+    Sql::new("SELECT count() FROM ").append(passing(source, grouping, None)).then(has_key)
 }
 
 /// A subquery with a row for each group whose sums are as asked.
-fn passing(source: &Source, grouping: &Grouping) -> Sql {
-    let (mut parts, mut sums) = (String::new(), String::new());
-    for (position, measure) in grouping.measures.iter().enumerate() {
-        parts += &format!(", {} AS part_{position}", sum(*measure));
-        sums += &format!(", sum(part_{position}) AS sum_{position}");
-    }
-    let (key, calls_left) = (key(grouping.key), sum(Measure::Requests));
-    // It would be a third of the work of a percentile, which has no use for it.
-    let is_duration = matches!(grouping.key, Key::Number(Number::LatencyMs | Number::FirstTokenMs));
-    let last = if is_duration { "toInt64(0)" } else { "max(start_us)" };
-    let select = Sql::new(format!("SELECT {key} AS key, {last} AS last, {calls_left} AS net{parts} "));
-    let parts = in_parts(source, &grouping.calls, |rest| select.clone().append(rest).then(" GROUP BY key"));
+fn passing(source: &Source, grouping: &Grouping, leaders: Option<&[i64]>) -> Sql {
     let having = grouping.having.iter().map(|(measure, range)| {
         format!(" AND sum_{} BETWEEN {} AND {}", grouping.position(*measure), range.start(), range.end())
     });
-    Sql::new(format!("(SELECT key, max(last) AS last_us{sums} FROM "))
-        .append(parts)
-        .then(format!(" GROUP BY key HAVING sum(net) > 0{})", String::from_iter(having)))
+    Sql::new("(")
+        .append(sums(source, grouping, grouping.key.into(), leaders))
+        .then(format!(" HAVING calls > 0{})", String::from_iter(having)))
 }
 
-pub(super) fn from_where(source: &Source, calls: &Calls, Range { start, end }: &Range<Time>) -> Sql {
-    let table = match source {
-        Source::Own => OBSERVATIONS,
-        Source::View(view) => view,
-    };
-    let (first_day, last_day) = (start.0 / DAY, (end.0 - 1).div_euclid(DAY));
-    let mut sql = Sql::new(format!("FROM {table} WHERE counted AND day BETWEEN {first_day} AND {last_day}"));
-    if start.0 % DAY != 0 || end.0 % DAY != 0 {
-        sql = sql.then(format!(" AND start_us >= {} AND start_us < {}", start.0, end.0));
+/// A query with a row for each group. What no rollup has added up already is added up once, over the union.
+fn sums(source: &Source, grouping: &Grouping, By { key, column }: By, leaders: Option<&[i64]>) -> Sql {
+    let Grouping { calls, measures, .. } = grouping;
+    let ours = [
+        ("max", "start_us".to_owned(), "last_us".to_owned()),
+        ("sum", net(Measure::Requests), "calls".into()),
+    ];
+    let asked = measures.iter().enumerate().map(|(at, measure)| ("sum", net(*measure), format!("sum_{at}")));
+    let (mut of_rows, mut of_rollup, mut of_parts) = (String::new(), String::new(), String::new());
+    for (function, value, name) in ours.into_iter().chain(asked) {
+        of_rows += &format!(", {value} AS part_{name}");
+        of_rollup += &format!(", {function}({value}) AS part_{name}");
+        of_parts += &format!(", {function}(part_{name}) AS {name}");
     }
-    calls.all_tests().into_iter().fold(sql, |sql, (dimension, test)| {
-        let (sql, column) = (sql.then(" AND "), dimension.sql());
-        match test {
-            Test::Is(text) => sql.then(format!("{column} = ")).value(&text),
-            Test::IsOneOf(texts) => sql.then(format!("{column} IN ")).values(&texts),
-            Test::Holds(text) => sql.then(format!("position({column}, ")).value(&text).then(") > 0"),
-            Test::HoldsLike(text) => {
-                sql.then(format!("positionCaseInsensitive({column}, ")).value(&text).then(") > 0")
-            }
-        }
-    })
+    let part = |rows: Sql, are_whole_days: bool| {
+        let rows = match hash_of(grouping.key).zip(leaders) {
+            Some((hashes, leaders)) => rows.then(format!(" AND {hashes} IN ")).numbers(leaders),
+            None => rows,
+        };
+        let (values, rest) = match projections::rollup(calls, column, measures).filter(|_| are_whole_days) {
+            Some(rollup) => (&of_rollup, format!(" GROUP BY key{}", trying(rollup))),
+            None => (&of_rows, trying(projections::copy(calls, column))),
+        };
+        Sql::new(format!("SELECT {key} AS key{values} ")).append(rows).then(rest)
+    };
+    Sql::new(format!("SELECT key{of_parts} FROM "))
+        .append(in_parts(source, calls, part))
+        .then(" GROUP BY key")
 }

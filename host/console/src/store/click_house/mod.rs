@@ -4,9 +4,12 @@
 //! which the engine later merges; until then, sums are taken times `sign`.
 
 mod collector;
+mod columns;
 mod grouping;
-mod rollups;
+mod projections;
+mod rows;
 mod schema;
+mod spread;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -19,10 +22,12 @@ use spantap_export::{Versions, http_connector};
 use spantap_model::console::ClickHouse as Settings;
 use url::Url;
 
-use super::{Calls, Detail, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table};
+use super::{Calls, Detail, Group, Grouping, Histogram, Key, OBSERVATIONS, SCORES, Sql, Table};
 use crate::error::{Error, Result};
 use crate::record::{Record, ScoreRecord};
 use crate::time::{DAY, Time};
+use grouping::MOST_LEADERS;
+use rows::Source;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// Less than the server's own, so that no request is sent on a connection that it is closing.
@@ -51,9 +56,8 @@ impl ClickHouse {
         let mut client = Client::with_http_client(http.pool_idle_timeout(KEEP_ALIVE).build(connector))
             .with_url(url.origin().ascii_serialization())
             .with_setting("async_insert", "0")
-            // These two would reword a sum, which then no longer matches the one in a rollup.
-            .with_setting("optimize_arithmetic_operations_in_aggregate_functions", "0")
-            .with_setting("optimize_functions_to_subcolumns", "0");
+            // The longest names that a statement may list, with their hashes, pass the default.
+            .with_setting("max_query_size", "1048576");
         if !url.username().is_empty() {
             client = client.with_user(decoded(url.username()));
         }
@@ -89,7 +93,21 @@ impl ClickHouse {
     }
 
     pub(super) async fn groups(&self, grouping: Grouping) -> Result<Vec<Group>> {
-        self.fetch(grouping::groups(&self.source(&grouping.calls), &grouping)).await
+        self.fetch(grouping::groups(&self.source(&grouping.calls), &grouping, None)).await
+    }
+
+    /// Ranks hashes by the one sum that decides, and then adds up all the sums of the leaders alone.
+    pub(super) async fn leading_groups(&self, grouping: &Grouping) -> Result<Option<Vec<Group>>> {
+        let source = self.source(&grouping.calls);
+        let Some(ranking) = grouping::leaders(&source, grouping) else { return Ok(None) };
+        let leaders: Vec<i64> = self.fetch(ranking).await?;
+        match leaders.len() {
+            0 => Ok(Some(Vec::new())),
+            1..=MOST_LEADERS => {
+                self.fetch(grouping::groups(&source, grouping, Some(&leaders))).await.map(Some)
+            }
+            _ => Ok(None),
+        }
     }
 
     pub(super) async fn count(&self, grouping: Grouping) -> Result<u64> {
@@ -101,7 +119,7 @@ impl ClickHouse {
 
     /// An exact count has to hold every key, so a large one is an estimate.
     pub(super) async fn distinct<const N: usize>(&self, calls: &Calls, keys: [Key; N]) -> Result<[u64; N]> {
-        let rows = self.fetch(grouping::estimates(&self.source(calls), calls, &keys)).await?;
+        let rows = self.fetch(spread::estimates(&self.source(calls), calls, &keys)).await?;
         let (estimates, cancelled): (Vec<u64>, u64) = rows.into_iter().next().unwrap_or_default();
         let mut counts = [0; N];
         for ((count, key), estimate) in counts.iter_mut().zip(keys).zip(estimates) {
@@ -110,6 +128,13 @@ impl ClickHouse {
                 if stands { estimate } else { self.count_exactly(&Grouping::new(calls, key, &[])).await? };
         }
         Ok(counts)
+    }
+
+    pub(super) async fn durations(&self, calls: &Calls) -> Result<[Histogram; 2]> {
+        let rows: Vec<(u8, i64, i64)> = self.fetch(spread::durations(&self.source(calls), calls)).await?;
+        let counts =
+            |which| rows.iter().filter(move |row| row.0 == which).map(|&(_, millis, calls)| (millis, calls));
+        Ok([0, 1].map(|which| counts(which).collect()))
     }
 
     async fn count_exactly(&self, grouping: &Grouping) -> Result<u64> {
@@ -123,7 +148,7 @@ impl ClickHouse {
     /// `FINAL` would read every row in the range, so cancelled rows are taken out here.
     pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
         let select = Sql::new(format!("SELECT {} ", Detail::Brief.columns()))
-            .append(grouping::from_where(&self.source(&calls), &calls, &calls.during))
+            .append(rows::from_where(&self.source(&calls), &calls, &calls.during))
             // A cancelling row comes before the row that it cancels, so the limit never parts them that way.
             .then(" ORDER BY day DESC, start_us DESC, trace_key, sign, span_id LIMIT ");
         // Buffering reads far ahead in every part, though only the newest have anything for the page.
@@ -154,10 +179,10 @@ impl ClickHouse {
         self.execute(delete.append(condition).then(" SETTINGS mutations_sync = 2")).await
     }
 
-    fn source(&self, calls: &Calls) -> grouping::Source {
+    fn source(&self, calls: &Calls) -> Source {
         match &self.collectors_table {
-            Some(table) if !calls.is_own => grouping::Source::View(collector::view(table, &calls.during)),
-            _ => grouping::Source::Own,
+            Some(table) if !calls.is_own => Source::View(collector::view(table, &calls.during)),
+            _ => Source::Own,
         }
     }
 

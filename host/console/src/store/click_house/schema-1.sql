@@ -43,16 +43,11 @@ CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
     status_message String,
     attributes String CODEC(ZSTD),
     events String CODEC(ZSTD),
-    day Int32 MATERIALIZED intDiv(start_us, 86400000000),
-    hour Int32 MATERIALIZED intDiv(start_us, 3600000000),
-    latency_ms Int32 MATERIALIZED coalesce(intDiv(duration_us + 500, 1000), -1),
-    first_token_ms Int32 MATERIALIZED coalesce(intDiv(first_token_us + 500, 1000), -1),
-    user_key UInt32 MATERIALIZED if(end_user = '', 0, greatest(toUInt32(cityHash64(end_user)), 1)),
-    session_key UInt32 MATERIALIZED if(session = '', 0, greatest(toUInt32(cityHash64(session)), 1)),
+    {derived},
     INDEX by_request_id request_id TYPE bloom_filter(0.001) GRANULARITY 16,
     INDEX by_provider_request_id provider_request_id TYPE bloom_filter(0.001) GRANULARITY 16,
     INDEX of_session session TYPE bloom_filter(0.0001) GRANULARITY 1,
-    {rollups}
+    {projections}
 )
 ENGINE = {collapsing}
 -- By month, so that retention rewrites little, and in a cycle, so that no batch can make many parts.
@@ -60,8 +55,8 @@ PARTITION BY intDiv(day, 32) % 16
 ORDER BY (workspace, day, trace_key, trace_id, span_id)
 PRIMARY KEY (workspace, day, trace_key)
 SETTINGS deduplicate_merge_projection_mode = 'rebuild', fsync_after_insert = 1, fsync_part_directory = 1,
-    -- About 1,000 spans of 1 KB, so that a trace is a short read, but 8,192 in a projection, so that a scan is quick.
-    index_granularity_bytes = 1048576,
+    -- About 1,000 spans of 1 KB, each column compressed apart from the next 1,000, so that a trace is a short read.
+    index_granularity_bytes = 1048576, min_compress_block_size = 4096,
     -- An insert is one file to flush, and not one for each column.
     min_bytes_for_wide_part = 67108864,
     -- Each merge makes the projections again, so there are fewer and wider ones.

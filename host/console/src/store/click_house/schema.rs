@@ -2,7 +2,8 @@
 
 use spantap_model::console::ClickHouse as Settings;
 
-use super::{ClickHouse, quoted, rollups};
+use super::columns::{Column, derived};
+use super::{ClickHouse, projections, quoted};
 use crate::database::Migrations;
 use crate::error::{Error, Result};
 use crate::store::Sql;
@@ -33,11 +34,15 @@ impl ClickHouse {
         if found > known {
             return Err(Error::Newer { store: "the ClickHouse database".into(), found, known });
         }
+        let derived =
+            derived().map(|Column { name, kind, value }| format!("{name} {kind} MATERIALIZED {value}"));
+        let derived = Vec::from_iter(derived).join(", ");
         for (done, migration) in (1..).zip(MIGRATIONS).skip(found) {
             for statement in migration.split_terminator(";\n") {
                 let statement = statement
                     .replace("{on_cluster}", on_cluster)
-                    .replace("{rollups}", &rollups::all())
+                    .replace("{derived}", &derived)
+                    .replace("{projections}", &projections::all())
                     .replace("{collapsing}", &engine.variant("VersionedCollapsing", "sign, revision"))
                     .replace("{replacing}", &engine.variant("Replacing", ""));
                 self.execute(Sql::new(statement)).await?;

@@ -1,0 +1,56 @@
+//! Columns that are worked out once, when a row is inserted, and not again by each query and merge.
+
+use crate::store::{Dimension, Measure};
+
+pub(super) struct Column {
+    pub(super) name: String,
+    pub(super) kind: &'static str,
+    pub(super) value: String,
+}
+
+/// The column of what a row adds to a sum, or takes from it if it cancels another.
+pub(super) fn net(measure: Measure) -> String {
+    format!("net_{measure:?}").to_lowercase()
+}
+
+/// The column of hashes, for a dimension that may have millions of values. They are quicker to count and rank.
+pub(super) fn hashes(of: Dimension) -> Option<&'static str> {
+    match of {
+        Dimension::User => Some("user_key"),
+        Dimension::Session => Some("session_key"),
+        _ => None,
+    }
+}
+
+/// The hash of an expression. That of no text is zero.
+pub(super) fn hash(text: &str) -> String {
+    format!("toInt64(bitXor(cityHash64({text}), cityHash64('')))")
+}
+
+pub(super) fn derived() -> impl Iterator<Item = Column> {
+    let times = [
+        ("day", "intDiv(start_us, 86400000000)"),
+        ("hour", "intDiv(start_us, 3600000000)"),
+        ("latency_ms", "coalesce(intDiv(duration_us + 500, 1000), -1)"),
+        ("first_token_ms", "coalesce(intDiv(first_token_us + 500, 1000), -1)"),
+    ];
+    let times = times.map(|(name, value)| Column { name: name.into(), kind: "Int32", value: value.into() });
+    let keys = (Dimension::ALL.iter())
+        .filter_map(|&of| Some(Column { name: hashes(of)?.into(), kind: "Int64", value: hash(of.sql()) }));
+    let nets = Measure::ALL.iter().map(|&measure| Column {
+        name: net(measure),
+        kind: narrowest_type(measure),
+        value: format!("toInt64({}) * sign", measure.sql()),
+    });
+    times.into_iter().chain(keys).chain(nets)
+}
+
+fn narrowest_type(measure: Measure) -> &'static str {
+    use Measure::*;
+    match measure {
+        InputTokens | OutputTokens | Tokens | CacheReadTokens | CacheWriteTokens | ReasoningTokens | Cost
+        | Spend | Duration => "Int64",
+        Requests | Errors | Metered | Priced | Unpriced | Estimated | Missing | Faults | CacheKnown
+        | CacheHits | Timed | Templated => "Int8",
+    }
+}

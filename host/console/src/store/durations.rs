@@ -1,0 +1,28 @@
+//! How long calls took.
+
+pub(crate) struct Durations {
+    pub(crate) latency: Histogram,
+    pub(crate) first_token: Histogram,
+}
+
+/// Whole milliseconds in rising order, each with how many calls took that long.
+pub(crate) struct Histogram(Vec<(i64, i64)>);
+
+impl Histogram {
+    /// By nearest rank.
+    pub(crate) fn percentile(&self, percent: i64) -> Option<i64> {
+        let (total, mut so_far) = (self.0.iter().map(|(_, calls)| calls).sum::<i64>(), 0);
+        let has_reached = |(_, calls): &&(i64, i64)| {
+            so_far += calls;
+            100 * so_far >= percent * total
+        };
+        self.0.iter().find(has_reached).map(|(millis, _)| *millis)
+    }
+}
+
+/// Leaves out the calls whose time is unknown.
+impl FromIterator<(i64, i64)> for Histogram {
+    fn from_iter<I: IntoIterator<Item = (i64, i64)>>(counts: I) -> Self {
+        Self(counts.into_iter().filter(|(millis, _)| *millis >= 0).collect())
+    }
+}
