@@ -13,9 +13,11 @@ const CALLS: usize = 100;
 /// A full queue and a batch on its way, for spans and again for log records. The two drop apart from each
 /// other, so a slow collector can leave them with no call in common.
 const MOST_HELD_CALLS: usize = 2 * (16_384 + 512);
-const MOST_GROWTH_MB: f64 = (MOST_HELD_CALLS * 2048) as f64 / 1e6;
+/// What docs/limits.md allows a call that has no content.
+const BYTES_PER_HELD_CALL: usize = 2048;
+/// The target for an idle `serve`, which a healthy collector should keep it at.
+const IDLE_MB: f64 = 60.0;
 
-/// The first is what the others' memory is compared with.
 const COLLECTORS: [(&str, Health); 7] = [
     ("healthy", Health::Healthy),
     ("down", Health::Down),
@@ -47,7 +49,6 @@ pub(crate) fn run() -> Result<()> {
         "| collector | median, µs | p99, µs | peak, MB | to stop, s | calls | spans taken | counted as dropped |"
     );
     println!("|---|--:|--:|--:|--:|--:|--:|---|");
-    let mut cap_mb = None;
     for ((name, health), (_, micros, serve)) in COLLECTORS.into_iter().zip(sides) {
         let (peak, stopping, calls) = (serve.process.peak_mb()?, Instant::now(), ROUNDS * CALLS);
         let tally = serve.stop()?;
@@ -59,7 +60,8 @@ pub(crate) fn run() -> Result<()> {
             "| {name} | {median:.0} | {p99:.0} | {peak:.0} | {to_stop:.1} | {calls} | {taken} | {dropped} |"
         );
         tally.check_balanced(calls)?;
-        let cap_mb = *cap_mb.get_or_insert(peak + MOST_GROWTH_MB);
+        let held_calls = if health == Health::Healthy { 0 } else { MOST_HELD_CALLS };
+        let cap_mb = IDLE_MB + (held_calls * BYTES_PER_HELD_CALL) as f64 / 1e6;
         ensure!(peak <= cap_mb, "{name}: the peak is over the cap of {cap_mb:.0} MB");
         ensure!(health != Health::Healthy || taken == calls, "a healthy collector lacks spans");
     }
