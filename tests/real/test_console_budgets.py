@@ -40,6 +40,17 @@ def stops(client: Client) -> list[Json]:
     return client.read("/v1/budgets/stops")["stops"]
 
 
+def test_many_users_with_the_longest_names_have_their_budgets(client: Client) -> None:
+    """Each quote is escaped, so these make the longest statement that there can be."""
+    names = [f"{number:03}".ljust(256, "'") for number in range(130)]
+    client.send_spans(*(span({**chat(), "user.id": name}) for name in names))
+    put(client, *(budget("user", name, 1, "month") for name in names))
+    assert spent(client) == {(name, "month"): (CALL, False) for name in names}
+    over_midnights = {"from": "2020-01-01T12:00:00Z", "to": "2090-01-01T12:00:00Z"}
+    page = client.usage("attribution", group_by="user", sort="recent", limit=127, **over_midnights)
+    assert [row["requests"] for row in page["rows"]] == [1] * 127
+
+
 def test_a_member_gets_only_its_own_spend(console: Console, client: Client) -> None:
     client.send_spans(
         span({**chat(), "user.id": "user-1", "spantap.app": "shop"}),

@@ -34,7 +34,7 @@ def filled(
         span(
             {**chat(), "gen_ai.provider.name": call["provider"], "padding": "x" * 1000}
             | {"user.id": call["user"], "session.id": f"of-{call['user']}", "gen_ai.agent.name": "planner"},
-            start=START + number,
+            start=START + 15 * number,
             seconds=call["millis"] / 1000,
             status_code="ERROR" if call["status"] == "error" else "OK",
         )
@@ -79,6 +79,7 @@ def test_a_page_of_a_filtered_ranking_breaks_ties_by_name(filled, by, prefix, of
         ("summary", {}, "by_model by_first_token by_latency counts_by_status"),
         ("summary", {"status": "error"}, "by_model by_first_token by_latency counts_by_status"),
         ("summary", {"provider": "openai"}, "by_model counts_by_provider of_model"),
+        ("summary", {"from": "2026-09-04T01:00:00Z"}, "by_model by_latency of_model"),
         ("summary", {"agent": "planner"}, "by_agent of_agent"),
         ("summary", {"user": "user-7"}, "by_user of_user"),
         ("timeseries", {"provider": "openai"}, "by_hour"),
@@ -97,4 +98,6 @@ def test_each_query_reads_its_rollups(clickhouse, filled, route, query, rollups)
     plans = "".join(
         httpx.post(clickhouse.url, params=options, content=f"EXPLAIN {it}").text for it in statements
     )
-    assert set(rollups.split()) <= set(re.findall(r"ReadFromMergeTree \((\S+)\)", plans))
+    read = set(re.findall(r"ReadFromMergeTree \((\S+)\)", plans))
+    assert set(rollups.split()) <= read
+    assert f"{DATABASE}.relay_observation" not in read

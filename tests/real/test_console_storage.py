@@ -224,3 +224,19 @@ def test_data_of_the_first_format_opens_whole(tmp_path):
             for path, name in [("/v1/budgets", "budgets"), ("/v1/alerts", "rules"), ("/v1/keys", "keys")]
         ]
         assert [len(each) for each in kept] == [1, 1, 2]
+
+
+def test_a_clickhouse_database_of_the_first_format_opens_whole(tmp_path, clickhouse):
+    clickhouse.sql("CREATE DATABASE first")
+    dump = lzma.decompress((Path(__file__).parents[1] / "frozen/clickhouse-1.sql.xz").read_bytes())
+    for statement in dump.decode().split(";\n")[:-1]:
+        clickhouse.sql(statement)
+    with Console(tmp_path, clickhouse.config("first")) as console:
+        client = console.client(workspace="w")
+        client.send_spans(span({**chat(), "user.id": "user-0", "session.id": "session-0"}))
+        names = ["requests", "traces", "users", "sessions", "cost_usd", "p95_latency_ms"]
+        assert [client.usage()[name] for name in names] == [13, 13, 3, 4, 0.0364, 1000]
+        assert client.usage()["scores"] == [{"name": "good", "average": 0.5, "count": 1}]
+        assert client.usage(user="user-0")["requests"] == 5
+        rows = client.usage("attribution", group_by="session", limit=2)["rows"]
+        assert [(row["key"], row["requests"]) for row in rows] == [("session-0", 4), ("session-1", 3)]

@@ -153,7 +153,7 @@ def test_every_query_agrees_with_the_traffic(filled, filters):
         costs = [row["cost_usd"] or 0 for row in rows]
         assert costs == sorted(costs, reverse=True)
 
-    for step in [DAY, 3 * 3600, 25000]:
+    for step in [DAY, 2 * DAY, 3 * 3600, 25000]:
         points = client.usage("timeseries", step_seconds=step, **query)["rows"]
         assert sum(point["requests"] for point in points) == len(calls)
         for point in points:

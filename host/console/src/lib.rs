@@ -142,8 +142,9 @@ impl Console {
 
         let (stopping, stopped) = tokio::sync::oneshot::channel();
         let listener = listener.tap_io(|stream| drop(stream.set_nodelay(true)));
-        let server =
-            axum::serve(listener, api::router(app)).with_graceful_shutdown(async { drop(stopped.await) });
+        // Served as it is, a router copies all its routes for each connection.
+        let server = axum::serve(listener, api::router(app).into_make_service())
+            .with_graceful_shutdown(async { drop(stopped.await) });
         let patience = async {
             stop.await;
             let _ = stopping.send(());

@@ -7,6 +7,7 @@ pub(crate) mod otlp_json;
 mod pricing;
 mod reading;
 mod writer;
+mod writes;
 
 use std::sync::Arc;
 

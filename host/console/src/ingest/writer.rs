@@ -1,4 +1,4 @@
-//! The one task that writes spans. Being alone, it can compare each with what is stored before it writes.
+//! Writing spans. No two writes of one trace overlap, so each can compare its spans with what is stored.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -7,6 +7,7 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 use tokio::sync::{mpsc, oneshot};
 
+use super::writes::Writes;
 use crate::access::{Operator, Scope};
 use crate::error::{Error, Result};
 use crate::record::Record;
@@ -39,20 +40,26 @@ struct Job {
 pub(crate) struct Inbox(mpsc::Receiver<Job>);
 
 impl Inbox {
+    /// A batch gathers until the writes before it end. One write keeps only one core busy, so a batch that
+    /// is full starts beside another, unless they share a trace.
     pub(crate) async fn keep_writing(mut self, store: Store, operator: Operator) {
+        let mut writes = Writes::default();
         while let Some(first) = self.0.recv().await {
             let (mut spans, mut batch) = (first.spans.len(), vec![first]);
-            while spans < SPANS_AT_ONCE
-                && let Ok(next) = self.0.try_recv()
-            {
-                spans += next.spans.len();
-                batch.push(next);
+            while spans < SPANS_AT_ONCE {
+                tokio::select! {
+                    biased;
+                    Some(next) = self.0.recv() => {
+                        spans += next.spans.len();
+                        batch.push(next);
+                    }
+                    () = writes.all_end() => break,
+                }
             }
-            let created = write(&store, operator, &mut batch).await.map_err(Arc::new);
-            for (position, job) in batch.into_iter().enumerate() {
-                let _ = job.done.send(created.as_ref().map(|created| created[position]).map_err(Arc::clone));
-            }
+            let traces = batch.iter().flat_map(|job| &job.spans).map(|span| span.trace_key).collect();
+            writes.start(traces, answer(store.clone(), operator, batch)).await;
         }
+        writes.all_end().await;
     }
 }
 
@@ -80,6 +87,13 @@ struct Trace {
     new: Vec<Record>,
     /// The position of the last job that has a span of it.
     job: usize,
+}
+
+async fn answer(store: Store, operator: Operator, mut jobs: Vec<Job>) {
+    let created = write(&store, operator, &mut jobs).await.map_err(Arc::new);
+    for (position, job) in jobs.into_iter().enumerate() {
+        let _ = job.done.send(created.as_ref().map(|created| created[position]).map_err(Arc::clone));
+    }
 }
 
 /// Returns how many executions each job began.

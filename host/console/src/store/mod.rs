@@ -29,7 +29,7 @@ use sqlite::Sqlite;
 
 pub(crate) const OBSERVATIONS: &str = "relay_observation";
 const SCORES: &str = "relay_score";
-/// So many keep a statement within ClickHouse's default limit on its length.
+/// So many keep a statement within the length that ClickHouse is asked to allow.
 const KEYS_PER_STATEMENT: usize = 8192;
 pub(crate) const NAMES_PER_STATEMENT: usize = 128;
 const DURATIONS: [Number; 2] = [Number::LatencyMs, Number::FirstTokenMs];
@@ -93,7 +93,7 @@ impl Store {
         either!(self, database => database.groups(grouping))
     }
 
-    /// The same, if the database has a quick way to this page of a great many groups.
+    /// The page of a ranking of a great many groups, if the database has a quick way to it.
     pub(crate) async fn leading_groups(&self, grouping: &Grouping) -> Result<Option<Vec<Group>>> {
         match self {
             Self::Sqlite(_) => Ok(None),

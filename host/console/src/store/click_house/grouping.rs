@@ -12,20 +12,21 @@ pub(super) const MOST_LEADERS: usize = 2048;
 /// What rows are grouped by, and the column that it comes from.
 pub(super) struct By {
     pub(super) key: String,
-    column: &'static str,
+    column: Option<&'static str>,
 }
 
 impl By {
     fn column(column: &'static str) -> Self {
-        Self { key: column.into(), column }
+        Self { key: column.into(), column: Some(column) }
     }
 }
 
 impl From<Key> for By {
     fn from(key: Key) -> Self {
-        let periods = |column, length| Self { key: format!("intDiv({column}, {length})"), column };
+        let periods =
+            |column, length| Self { key: format!("intDiv({column}, {length})"), column: Some(column) };
         match key {
-            Key::Nothing => Self { key: "0".into(), column: "workspace" },
+            Key::Nothing => Self { key: "0".into(), column: None },
             Key::Text(dimension) => Self::column(dimension.sql()),
             Key::Number(number) => Self::column(number.sql()),
             Key::Period(step) if step % DAY == 0 => periods("day", step / DAY),
@@ -47,12 +48,12 @@ pub(super) fn leaders(source: &Source, grouping: &Grouping) -> Option<Sql> {
     else {
         return None;
     };
-    let has_rollup = projections::rollup(calls, dimension.sql(), &grouping.measures).is_some();
+    let has_rollup = projections::rollup(calls, Some(dimension.sql()), &grouping.measures).is_some();
     if !matches!(source, Source::Own) || has_rollup || !having.is_empty() || page.end > MOST_LEADERS {
         return None;
     }
     // A group whose rows are all cancelled has a sum of zero, so it can only tie with the last.
-    let groups = sums(source, grouping, By::column(hashes(*dimension)?), None);
+    let groups = added_up(source, grouping, By::column(hashes(*dimension)?), None);
     let order = format!("ORDER BY sum_{} DESC LIMIT {} WITH TIES", grouping.position(*measure), page.end);
     let ranked = Sql::new("SELECT key FROM (SELECT key FROM (").append(groups);
     Some(ranked.then(format!(") {order}) LIMIT {}", MOST_LEADERS + 1)))
@@ -92,12 +93,12 @@ fn passing(source: &Source, grouping: &Grouping, leaders: Option<&[i64]>) -> Sql
         format!(" AND sum_{} BETWEEN {} AND {}", grouping.position(*measure), range.start(), range.end())
     });
     Sql::new("(")
-        .append(sums(source, grouping, grouping.key.into(), leaders))
+        .append(added_up(source, grouping, grouping.key.into(), leaders))
         .then(format!(" HAVING calls > 0{})", String::from_iter(having)))
 }
 
 /// A query with a row for each group. What no rollup has added up already is added up once, over the union.
-fn sums(source: &Source, grouping: &Grouping, By { key, column }: By, leaders: Option<&[i64]>) -> Sql {
+fn added_up(source: &Source, grouping: &Grouping, By { key, column }: By, leaders: Option<&[i64]>) -> Sql {
     let Grouping { calls, measures, .. } = grouping;
     let ours = [
         ("max", "start_us".to_owned(), "last_us".to_owned()),

@@ -56,6 +56,8 @@ impl ClickHouse {
         let mut client = Client::with_http_client(http.pool_idle_timeout(KEEP_ALIVE).build(connector))
             .with_url(url.origin().ascii_serialization())
             .with_setting("async_insert", "0")
+            // No row cancels another of the same insert, so there is nothing to merge in one.
+            .with_setting("optimize_on_insert", "0")
             // The longest names that a statement may list, with their hashes, pass the default.
             .with_setting("max_query_size", "1048576");
         if !url.username().is_empty() {

@@ -60,10 +60,10 @@ const OF_USER: Sorted = Sorted { name: "of_user", order: "user_key, day", more: 
 const OF_SESSION: Sorted =
     Sorted { name: "of_session", order: "day, session", more: ", end_user, session", granule: 4096 };
 
-/// The rollup that has these sums by this column, for whole days.
-pub(super) fn rollup(calls: &Calls, column: &str, measures: &[Measure]) -> Option<&'static str> {
+/// The rollup that has these sums, by a column or in all, for whole days.
+pub(super) fn rollup(calls: &Calls, by: Option<&str>, measures: &[Measure]) -> Option<&'static str> {
     let fits = |rollup: &&Rollup| {
-        tested(calls).chain([column]).all(|column| has(rollup.columns, column))
+        tested(calls).chain(by).all(|column| has(rollup.columns, column))
             && measures.iter().all(|measure| rollup.measures.contains(measure))
     };
     ROLLUPS.iter().find(fits).map(|rollup| rollup.name)
@@ -75,15 +75,21 @@ pub(super) fn counts(calls: &Calls) -> Option<&'static str> {
     COUNTS.into_iter().find(fits).map(|(name, _)| name)
 }
 
-/// The copy in which these calls are quickest to group by this column.
-pub(super) fn copy(calls: &Calls, column: &str) -> &'static str {
+/// The copy in which these calls are quickest to read, with the column that they are grouped by, if any.
+pub(super) fn copy(calls: &Calls, by: Option<&str>) -> &'static str {
     let tests = |name| tested(calls).any(|column| column == name);
-    let copy = match column {
-        _ if tests("session") || column == "session" => OF_SESSION,
-        _ if tests("end_user") || column == "end_user" => OF_USER,
-        "session_key" => OF_SESSION,
-        _ if tests("agent") || tests("prompt") => OF_AGENT,
-        _ => OF_MODEL,
+    let needs = |name| tests(name) || by == Some(name);
+    let copy = if needs("session") {
+        OF_SESSION
+    } else if needs("end_user") {
+        OF_USER
+    } else if needs("session_key") {
+        // Every copy has the hashes, but a million groups are much quicker to add up one after another.
+        OF_SESSION
+    } else if tests("agent") || tests("prompt") {
+        OF_AGENT
+    } else {
+        OF_MODEL
     };
     copy.name
 }

@@ -18,7 +18,7 @@ pub(super) fn estimates(source: &Source, calls: &Calls, keys: &[Key]) -> Sql {
     let select = Sql::new(format!("SELECT {CANCELLED} AS cancelled{states} "));
     let part = |rows, are_whole_days: bool| {
         let rollup = projections::counts(calls).filter(|_| are_whole_days);
-        select.clone().append(rows).then(trying(rollup.unwrap_or(projections::copy(calls, "day"))))
+        select.clone().append(rows).then(trying(rollup.unwrap_or(projections::copy(calls, None))))
     };
     Sql::new(format!("SELECT [{}], sum(cancelled) FROM ", merged.join(", ")))
         .append(in_parts(source, calls, part))
@@ -36,7 +36,7 @@ pub(super) fn distinct(of: Key) -> String {
 /// Rows of a position in [`DURATIONS`], milliseconds, and how many calls took that long.
 pub(super) fn durations(source: &Source, calls: &Calls) -> Sql {
     let (columns @ [first, second], count) = (DURATIONS.map(Number::sql), net(Measure::Requests));
-    let rollups = columns.map(|column| projections::rollup(calls, column, &[Measure::Requests]));
+    let rollups = columns.map(|column| projections::rollup(calls, Some(column), &[Measure::Requests]));
     let part = |rows: Sql, are_whole_days| {
         let select = |which: &str, millis: &str, by: &str, projection| {
             Sql::new(format!("SELECT toUInt8({which}) AS which, {millis} AS millis, sum({count}) AS calls "))
@@ -44,17 +44,19 @@ pub(super) fn durations(source: &Source, calls: &Calls) -> Sql {
                 .then(format!(" GROUP BY {by}{}", trying(projection)))
         };
         if let ([Some(of_first), Some(of_second)], true) = (rollups, are_whole_days) {
-            let (first, second) =
-                (select("0", first, first, of_first), select("1", second, second, of_second));
-            return Sql::new("(").append(first).then(") UNION ALL (").append(second).then(")");
+            return Sql::new("(")
+                .append(select("0", first, first, of_first))
+                .then(") UNION ALL (")
+                .append(select("1", second, second, of_second))
+                .then(")");
         }
-        // Finding the rows is half of the work, so one pass serves both.
+        // Finding the rows is half of the work, so one pass serves both. `grouping` is 1 in a set without its column.
         let (which, millis) = (format!("grouping({first})"), format!("if(which, {second}, {first})"));
         select(
             &which,
             &millis,
             &format!("GROUPING SETS (({first}), ({second}))"),
-            projections::copy(calls, first),
+            projections::copy(calls, None),
         )
     };
     Sql::new("SELECT which, toInt64(millis), sum(calls) FROM ")
