@@ -137,7 +137,7 @@ const LIFE_OF_FILTER_CHAIN: u32 = 0;
 impl Envoy {
     /// Each header's name and value.
     pub(crate) fn headers(&self, side: Side) -> SmallVec<[Bytes<'_>; 2], 32> {
-        let mut headers = smallvec::from_elem(Default::default(), get_headers_size(self, side));
+        let mut headers = SmallVec::from_elem(Default::default(), get_headers_size(self, side));
         // SAFETY: there is room for as many as Envoy has just said.
         unsafe { get_headers(self, side, headers.as_mut_ptr()) };
         headers
@@ -145,7 +145,7 @@ impl Envoy {
 
     /// The bytes that have just come, where they lie.
     pub(crate) fn chunks(&self, side: Side) -> SmallVec<Bytes<'_>, 16> {
-        let mut chunks = smallvec::from_elem(Bytes::default(), get_body_chunks_size(self, side));
+        let mut chunks = SmallVec::from_elem(Bytes::default(), get_body_chunks_size(self, side));
         // SAFETY: there is room for as many as Envoy has just said.
         unsafe { get_body_chunks(self, side, chunks.as_mut_ptr()) };
         chunks
