@@ -7,10 +7,8 @@ use utoipa::ToSchema;
 
 use crate::error::Result;
 use crate::record::{to_millis, to_usd};
-use crate::store::{
-    Calls, Dimension, Group, Grouping, Key, Measure, NAMES_PER_STATEMENT, Order, Store, Test,
-};
-use crate::time::{DAY, HOUR, Time};
+use crate::store::{Calls, Dimension, Group, Grouping, Key, Measure, Order, Store};
+use crate::time::{HOUR, Time};
 
 const MEASURES: [Measure; 19] = {
     use Measure::*;
@@ -155,43 +153,8 @@ pub(crate) async fn shares(
         totals: Totals::of(Some(group)),
     };
     let deciding = if let Order::Most(measure) = order { vec![measure] } else { Vec::new() };
-    let ranking = |measures: &[Measure]| Grouping {
-        order,
-        page: page.clone(),
-        ..Grouping::new(calls, Key::Text(of), measures)
-    };
-    let whole = ranking(&[&MEASURES[..], &deciding].concat());
-    if let Some(groups) = store.leading_groups(&whole).await? {
-        return Ok(groups.iter().map(share).collect());
-    }
-    if !matches!(of, Dimension::User | Dimension::Session) || page.len() > NAMES_PER_STATEMENT {
-        return Ok(store.groups(whole).await?.iter().map(share).collect());
-    }
-    // There may be millions of these, so they are ranked by one sum, and only the page gets all the others.
-    let names = Vec::from_iter(ranked(store, ranking(&deciding)).await?.into_iter().map(|group| group.text));
-    if names.is_empty() {
-        return Ok(Vec::new());
-    }
-    let theirs = calls.clone().whose(of, Test::IsOneOf(names.clone()));
-    let groups = store.groups(Grouping::new(&theirs, Key::Text(of), &MEASURES)).await?;
-    Ok(names.iter().filter_map(|name| groups.iter().find(|group| group.text == *name)).map(share).collect())
-}
-
-/// The page of a grouping that may have millions of groups. If only time decides, the newest calls will do.
-pub(crate) async fn ranked(store: &Store, grouping: Grouping) -> Result<Vec<Group>> {
-    if grouping.order == Order::Newest && grouping.measures.is_empty() {
-        let Some(newest) = store.newest(grouping.calls.clone(), 0..1).await?.pop() else {
-            return Ok(Vec::new());
-        };
-        for window in [HOUR, DAY] {
-            let calls = grouping.calls.clone().since(Time(newest.start_us - window));
-            let groups = store.groups(Grouping { calls, ..grouping.clone() }).await?;
-            if groups.len() == grouping.page.len() {
-                return Ok(groups);
-            }
-        }
-    }
-    store.groups(grouping).await
+    let all = Grouping::new(calls, Key::Text(of), &[&MEASURES[..], &deciding].concat());
+    Ok(store.ranked(Grouping { order, page, ..all }).await?.iter().map(share).collect())
 }
 
 /// From the first call to the last.

@@ -1,5 +1,27 @@
 //! How long calls took.
 
+use super::{Calls, Grouping, Key, Measure, Number, Store};
+use crate::error::Result;
+
+impl Store {
+    pub(crate) async fn histogram(&self, calls: &Calls, of: Number) -> Result<Histogram> {
+        let groups = self.groups(Grouping::new(calls, Key::Number(of), &[Measure::Requests])).await?;
+        Ok(groups.iter().map(|group| (group.number, group.sums[0])).collect())
+    }
+
+    /// Both histograms, which ClickHouse can make in one pass.
+    pub(crate) async fn durations(&self, calls: &Calls) -> Result<Durations> {
+        let (latency, first_token) = match self {
+            Self::ClickHouse(database) => database.durations(calls).await?,
+            Self::Sqlite(_) => tokio::try_join!(
+                self.histogram(calls, Number::LatencyMs),
+                self.histogram(calls, Number::FirstTokenMs)
+            )?,
+        };
+        Ok(Durations { latency, first_token })
+    }
+}
+
 pub(crate) struct Durations {
     pub(crate) latency: Histogram,
     pub(crate) first_token: Histogram,

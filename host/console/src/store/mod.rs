@@ -6,6 +6,7 @@
 mod click_house;
 mod durations;
 mod query;
+mod ranking;
 mod scores;
 mod sql;
 mod sqlite;
@@ -32,7 +33,6 @@ const SCORES: &str = "relay_score";
 /// So many keep a statement within the length that ClickHouse is asked to allow.
 const KEYS_PER_STATEMENT: usize = 8192;
 pub(crate) const NAMES_PER_STATEMENT: usize = 128;
-const DURATIONS: [Number; 2] = [Number::LatencyMs, Number::FirstTokenMs];
 
 #[derive(Clone)]
 pub(crate) enum Store {
@@ -93,14 +93,6 @@ impl Store {
         either!(self, database => database.groups(grouping))
     }
 
-    /// The page of a ranking of a great many groups, if the database has a quick way to it.
-    pub(crate) async fn leading_groups(&self, grouping: &Grouping) -> Result<Option<Vec<Group>>> {
-        match self {
-            Self::Sqlite(_) => Ok(None),
-            Self::ClickHouse(database) => database.leading_groups(grouping).await,
-        }
-    }
-
     /// How many groups there are on all pages. An empty text is no key.
     pub(crate) async fn count(&self, grouping: Grouping) -> Result<u64> {
         either!(self, database => database.count(grouping))
@@ -109,11 +101,6 @@ impl Store {
     /// How many values each key has.
     pub(crate) async fn distinct<const N: usize>(&self, calls: &Calls, keys: [Key; N]) -> Result<[u64; N]> {
         either!(self, database => database.distinct(calls, keys))
-    }
-
-    pub(crate) async fn durations(&self, calls: &Calls) -> Result<Durations> {
-        let [latency, first_token] = either!(self, database => database.durations(calls))?;
-        Ok(Durations { latency, first_token })
     }
 
     /// A page of calls in brief, the newest first.

@@ -124,8 +124,7 @@ async fn list_executions(
 ) -> Answer<Executions> {
     let grouping = filters.grouping(&scope)?;
     let (limit, offset) = (grouping.page.len(), grouping.page.start);
-    let (total, groups) =
-        tokio::try_join!(app.store.count(grouping.clone()), usage::ranked(&app.store, grouping))?;
+    let (total, groups) = tokio::try_join!(app.store.count(grouping.clone()), app.store.ranked(grouping))?;
     Ok(Json(Executions { executions: Execution::all(&app, &scope, &groups).await?, total, limit, offset }))
 }
 

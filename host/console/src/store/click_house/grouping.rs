@@ -1,6 +1,6 @@
 //! A grouping as SQL, in a form that the server can answer from rollups.
 
-use super::columns::{hashes, net};
+use super::columns::{Column, net};
 use super::projections::{self, trying};
 use super::rows::{Source, in_parts};
 use crate::store::{Grouping, Key, Measure, Order, Sql};
@@ -12,32 +12,34 @@ pub(super) const MOST_LEADERS: usize = 2048;
 /// What rows are grouped by, and the column that it comes from.
 pub(super) struct By {
     pub(super) key: String,
-    column: Option<&'static str>,
+    column: Option<Column>,
 }
 
 impl By {
-    fn column(column: &'static str) -> Self {
-        Self { key: column.into(), column: Some(column) }
+    fn column(column: Column) -> Self {
+        Self { key: column.sql().into(), column: Some(column) }
     }
 }
 
 impl From<Key> for By {
     fn from(key: Key) -> Self {
-        let periods =
-            |column, length| Self { key: format!("intDiv({column}, {length})"), column: Some(column) };
+        let periods = |column: Column, length| Self {
+            key: format!("intDiv({}, {length})", column.sql()),
+            column: Some(column),
+        };
         match key {
             Key::Nothing => Self { key: "0".into(), column: None },
-            Key::Text(dimension) => Self::column(dimension.sql()),
-            Key::Number(number) => Self::column(number.sql()),
-            Key::Period(step) if step % DAY == 0 => periods("day", step / DAY),
-            Key::Period(step) if step % HOUR == 0 => periods("hour", step / HOUR),
-            Key::Period(step) => periods("start_us", step),
+            Key::Text(dimension) => Self::column(Column::Text(dimension)),
+            Key::Number(number) => Self::column(Column::Number(number)),
+            Key::Period(step) if step % DAY == 0 => periods(Column::Day, step / DAY),
+            Key::Period(step) if step % HOUR == 0 => periods(Column::Hour, step / HOUR),
+            Key::Period(step) => periods(Column::Start, step),
         }
     }
 }
 
 pub(super) fn hash_of(key: Key) -> Option<&'static str> {
-    if let Key::Text(dimension) = key { hashes(dimension) } else { None }
+    if let Key::Text(dimension) = key { Column::hashes(dimension).map(Column::sql) } else { None }
 }
 
 /// The hashes of the groups up to the page's end, and of any that tie with the last. It is `None` where that
@@ -48,12 +50,12 @@ pub(super) fn leaders(source: &Source, grouping: &Grouping) -> Option<Sql> {
     else {
         return None;
     };
-    let has_rollup = projections::rollup(calls, Some(dimension.sql()), &grouping.measures).is_some();
+    let has_rollup = projections::rollup(calls, Some(Column::Text(*dimension)), &grouping.measures).is_some();
     if !matches!(source, Source::Own) || has_rollup || !having.is_empty() || page.end > MOST_LEADERS {
         return None;
     }
     // A group whose rows are all cancelled has a sum of zero, so it can only tie with the last.
-    let groups = added_up(source, grouping, By::column(hashes(*dimension)?), None);
+    let groups = added_up(source, grouping, By::column(Column::hashes(*dimension)?), None);
     let order = format!("ORDER BY sum_{} DESC LIMIT {} WITH TIES", grouping.position(*measure), page.end);
     let ranked = Sql::new("SELECT key FROM (SELECT key FROM (").append(groups);
     Some(ranked.then(format!(") {order}) LIMIT {}", MOST_LEADERS + 1)))

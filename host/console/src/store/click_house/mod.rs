@@ -99,7 +99,7 @@ impl ClickHouse {
     }
 
     /// Ranks hashes by the one sum that decides, and then adds up all the sums of the leaders alone.
-    pub(super) async fn leading_groups(&self, grouping: &Grouping) -> Result<Option<Vec<Group>>> {
+    pub(super) async fn ranked_by_hash(&self, grouping: &Grouping) -> Result<Option<Vec<Group>>> {
         let source = self.source(&grouping.calls);
         let Some(ranking) = grouping::leaders(&source, grouping) else { return Ok(None) };
         let leaders: Vec<i64> = self.fetch(ranking).await?;
@@ -132,11 +132,11 @@ impl ClickHouse {
         Ok(counts)
     }
 
-    pub(super) async fn durations(&self, calls: &Calls) -> Result<[Histogram; 2]> {
+    pub(super) async fn durations(&self, calls: &Calls) -> Result<(Histogram, Histogram)> {
         let rows: Vec<(u8, i64, i64)> = self.fetch(spread::durations(&self.source(calls), calls)).await?;
         let counts =
             |which| rows.iter().filter(move |row| row.0 == which).map(|&(_, millis, calls)| (millis, calls));
-        Ok([0, 1].map(|which| counts(which).collect()))
+        Ok((counts(0).collect(), counts(1).collect()))
     }
 
     async fn count_exactly(&self, grouping: &Grouping) -> Result<u64> {

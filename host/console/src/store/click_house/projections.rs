@@ -3,44 +3,54 @@
 //! A query names the one that it should be answered from, since trying them all takes longer than most answers.
 //! A wrong choice costs only time.
 
+use super::columns::Column::{self, Day, Hour, SessionKey, Text, UserKey};
 use super::columns::{derived, net};
 use super::spread::{CANCELLED, distinct};
-use crate::store::{Calls, Dimension, Key, Measure, Number};
+use crate::store::Dimension::*;
+use crate::store::{Calls, Key, Measure, Number};
 
-const FILTERS: &str = "provider, model, status, app";
+const FILTERS: &[Column] = &[Text(Provider), Text(Model), Text(Status), Text(App)];
 /// Those that most calls can pass, so that reading the rows would be slow.
-const BROAD_FILTERS: &str = "status, environment";
+const BROAD_FILTERS: &[Column] = &[Text(Status), Text(Environment)];
 
 /// Sums for each workspace and day, and each value of some columns.
 struct Rollup {
     name: &'static str,
-    columns: &'static [&'static str],
+    columns: &'static [&'static [Column]],
     measures: &'static [Measure],
 }
 
 /// The smallest first.
 const ROLLUPS: &[Rollup] = &[
-    Rollup { name: "by_model", columns: &[FILTERS, "environment"], measures: Measure::ALL },
+    Rollup { name: "by_model", columns: &[FILTERS, &[Text(Environment)]], measures: Measure::ALL },
     Rollup {
         name: "by_agent",
-        columns: &[FILTERS, "agent, environment, error_type, gap, fault"],
+        columns: &[FILTERS, &[Text(Agent), Text(Environment), Text(ErrorType), Text(Gap), Text(Fault)]],
         measures: Measure::ALL,
     },
-    Rollup { name: "by_prompt", columns: &[FILTERS, "prompt, templates"], measures: Measure::ALL },
-    Rollup { name: "by_hour", columns: &["hour", FILTERS], measures: Measure::ALL },
+    Rollup {
+        name: "by_prompt",
+        columns: &[FILTERS, &[Text(Prompt), Text(Templates)]],
+        measures: Measure::ALL,
+    },
+    Rollup { name: "by_hour", columns: &[&[Hour], FILTERS], measures: Measure::ALL },
     Rollup {
         name: "by_first_token",
-        columns: &[BROAD_FILTERS, "first_token_ms"],
+        columns: &[BROAD_FILTERS, &[Column::Number(Number::FirstTokenMs)]],
         measures: &[Measure::Requests],
     },
-    Rollup { name: "by_user", columns: &["end_user, user_key"], measures: Measure::ALL },
-    Rollup { name: "by_latency", columns: &[BROAD_FILTERS, "latency_ms"], measures: &[Measure::Requests] },
+    Rollup { name: "by_user", columns: &[&[Text(User), UserKey]], measures: Measure::ALL },
+    Rollup {
+        name: "by_latency",
+        columns: &[BROAD_FILTERS, &[Column::Number(Number::LatencyMs)]],
+        measures: &[Measure::Requests],
+    },
 ];
 
 /// Rollups of how many traces, users and sessions there are. Each of their rows is slow to read, so they have
 /// few columns.
-const COUNTS: [(&str, &str); 2] =
-    [("counts_by_status", BROAD_FILTERS), ("counts_by_provider", "provider, status")];
+const COUNTS: [(&str, &[Column]); 2] =
+    [("counts_by_status", BROAD_FILTERS), ("counts_by_provider", &[Text(Provider), Text(Status)])];
 
 /// The rows without their ids and attributes, in an order that keeps some of them together.
 struct Sorted {
@@ -61,9 +71,9 @@ const OF_SESSION: Sorted =
     Sorted { name: "of_session", order: "day, session", more: ", end_user, session", granule: 4096 };
 
 /// The rollup that has these sums, by a column or in all, for whole days.
-pub(super) fn rollup(calls: &Calls, by: Option<&str>, measures: &[Measure]) -> Option<&'static str> {
+pub(super) fn rollup(calls: &Calls, by: Option<Column>, measures: &[Measure]) -> Option<&'static str> {
     let fits = |rollup: &&Rollup| {
-        tested(calls).chain(by).all(|column| has(rollup.columns, column))
+        tested(calls).chain(by).all(|column| has(&rollup.columns.concat(), column))
             && measures.iter().all(|measure| rollup.measures.contains(measure))
     };
     ROLLUPS.iter().find(fits).map(|rollup| rollup.name)
@@ -71,22 +81,22 @@ pub(super) fn rollup(calls: &Calls, by: Option<&str>, measures: &[Measure]) -> O
 
 /// The rollup that has these calls' distinct counts, for whole days.
 pub(super) fn counts(calls: &Calls) -> Option<&'static str> {
-    let fits = |(_, columns): &(_, &str)| tested(calls).all(|column| has(&[columns], column));
+    let fits = |(_, columns): &(_, &[Column])| tested(calls).all(|column| has(columns, column));
     COUNTS.into_iter().find(fits).map(|(name, _)| name)
 }
 
 /// The copy in which these calls are quickest to read, with the column that they are grouped by, if any.
-pub(super) fn copy(calls: &Calls, by: Option<&str>) -> &'static str {
-    let tests = |name| tested(calls).any(|column| column == name);
-    let needs = |name| tests(name) || by == Some(name);
-    let copy = if needs("session") {
+pub(super) fn copy(calls: &Calls, by: Option<Column>) -> &'static str {
+    let tests = |column| tested(calls).any(|tested| tested == column);
+    let needs = |column| tests(column) || by == Some(column);
+    let copy = if needs(Text(Session)) {
         OF_SESSION
-    } else if needs("end_user") {
+    } else if needs(Text(User)) {
         OF_USER
-    } else if needs("session_key") {
+    } else if needs(SessionKey) {
         // Every copy has the hashes, but a million groups are much quicker to add up one after another.
         OF_SESSION
-    } else if tests("agent") || tests("prompt") {
+    } else if tests(Text(Agent)) || tests(Text(Prompt)) {
         OF_AGENT
     } else {
         OF_MODEL
@@ -98,31 +108,36 @@ pub(super) fn trying(projection: &str) -> String {
     format!(" SETTINGS preferred_optimize_projection_name = '{projection}'")
 }
 
-fn tested<'a>(calls: &Calls) -> impl Iterator<Item = &'a str> {
-    calls.tests.iter().map(|(dimension, _)| dimension.sql())
+fn tested(calls: &Calls) -> impl Iterator<Item = Column> {
+    calls.tests.iter().map(|(dimension, _)| Text(*dimension))
 }
 
-fn has(columns: &[&str], column: &str) -> bool {
-    columns.iter().flat_map(|some| some.split(", ")).chain(["workspace", "day"]).any(|it| it == column)
+fn has(columns: &[Column], column: Column) -> bool {
+    matches!(column, Text(Workspace) | Day) || columns.contains(&column)
+}
+
+fn listed(columns: &[Column]) -> String {
+    Vec::from_iter(columns.iter().map(|column| column.sql())).join(", ")
 }
 
 /// Their definitions, for `CREATE TABLE`.
 pub(super) fn all() -> String {
-    let daily = |name: &str, columns: &str, values: &str| {
-        let keys = format!("workspace, counted, day, {columns}");
+    let daily = |name: &str, columns: &[Column], values: &str| {
+        let keys = format!("workspace, counted, day, {}", listed(columns));
         format!("PROJECTION {name} (SELECT {keys}, {values} GROUP BY {keys})")
     };
     let rollups = ROLLUPS.iter().map(|Rollup { name, columns, measures }| {
         let sums = String::from_iter(measures.iter().map(|measure| format!(", sum({})", net(*measure))));
-        daily(name, &columns.join(", "), &format!("max(start_us){sums}"))
+        daily(name, &columns.concat(), &format!("max(start_us){sums}"))
     });
-    let counted = [Key::Number(Number::Trace), Key::Text(Dimension::User), Key::Text(Dimension::Session)];
+    let counted = [Key::Number(Number::Trace), Key::Text(User), Key::Text(Session)];
     let states = format!("{CANCELLED}, {}", counted.map(distinct).join(", "));
     let counts = COUNTS.map(|(name, columns)| daily(name, columns, &states));
+    let filters = listed(FILTERS);
     let copies = [OF_MODEL, OF_AGENT, OF_USER, OF_SESSION].map(|Sorted { name, order, more, granule }| {
         let derived = String::from_iter(derived().map(|column| format!(", {}", column.name)));
         format!(
-            "PROJECTION {name} (SELECT workspace, counted, sign, start_us, trace_key, {FILTERS}, agent, prompt, \
+            "PROJECTION {name} (SELECT workspace, counted, sign, start_us, trace_key, {filters}, agent, prompt, \
              templates, environment, error_type, gap, fault{derived}{more} ORDER BY workspace, counted, {order}) \
              WITH SETTINGS (index_granularity = {granule})"
         )

@@ -2,7 +2,7 @@
 
 use spantap_model::console::ClickHouse as Settings;
 
-use super::columns::{Column, derived};
+use super::columns::{Derived, derived};
 use super::{ClickHouse, projections, quoted};
 use crate::database::Migrations;
 use crate::error::{Error, Result};
@@ -35,7 +35,7 @@ impl ClickHouse {
             return Err(Error::Newer { store: "the ClickHouse database".into(), found, known });
         }
         let derived =
-            derived().map(|Column { name, kind, value }| format!("{name} {kind} MATERIALIZED {value}"));
+            derived().map(|Derived { name, kind, value }| format!("{name} {kind} MATERIALIZED {value}"));
         let derived = Vec::from_iter(derived).join(", ");
         for (done, migration) in (1..).zip(MIGRATIONS).skip(found) {
             for statement in migration.split_terminator(";\n") {

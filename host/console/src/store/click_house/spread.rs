@@ -1,12 +1,13 @@
 //! The statements for what cannot be added up: distinct counts, and the durations behind percentiles.
 
-use super::columns::net;
+use super::columns::{Column, net};
 use super::grouping::{By, hash_of};
 use super::projections::{self, trying};
 use super::rows::{Source, in_parts};
-use crate::store::{Calls, DURATIONS, Key, Measure, Number, Sql};
+use crate::store::{Calls, Key, Measure, Number, Sql};
 
 pub(super) const CANCELLED: &str = "countIf(sign < 0)";
+const DURATIONS: [Number; 2] = [Number::LatencyMs, Number::FirstTokenMs];
 
 /// About how many values each key has, with those of cancelled rows; and how many such rows there are.
 pub(super) fn estimates(source: &Source, calls: &Calls, keys: &[Key]) -> Sql {
@@ -35,8 +36,9 @@ pub(super) fn distinct(of: Key) -> String {
 
 /// Rows of a position in [`DURATIONS`], milliseconds, and how many calls took that long.
 pub(super) fn durations(source: &Source, calls: &Calls) -> Sql {
-    let (columns @ [first, second], count) = (DURATIONS.map(Number::sql), net(Measure::Requests));
-    let rollups = columns.map(|column| projections::rollup(calls, Some(column), &[Measure::Requests]));
+    let ([first, second], count) = (DURATIONS.map(Number::sql), net(Measure::Requests));
+    let rollups =
+        DURATIONS.map(|of| projections::rollup(calls, Some(Column::Number(of)), &[Measure::Requests]));
     let part = |rows: Sql, are_whole_days| {
         let select = |which: &str, millis: &str, by: &str, projection| {
             Sql::new(format!("SELECT toUInt8({which}) AS which, {millis} AS millis, sum({count}) AS calls "))

@@ -13,10 +13,7 @@ use std::path::Path;
 use futures_util::future::try_join_all;
 use rusqlite::{Connection, params_from_iter};
 
-use super::{
-    Calls, DURATIONS, Detail, Group, Grouping, Histogram, Key, Measure, OBSERVATIONS, SCORES, Sql, Table,
-    table,
-};
+use super::{Calls, Detail, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table, table};
 use crate::database::{Database, Migrations};
 use crate::error::Result;
 use crate::record::{Record, ScoreRecord};
@@ -66,14 +63,6 @@ impl Sqlite {
     pub(super) async fn distinct<const N: usize>(&self, calls: &Calls, keys: [Key; N]) -> Result<[u64; N]> {
         let counts = try_join_all(keys.map(|key| self.count(Grouping::new(calls, key, &[])))).await?;
         Ok(std::array::from_fn(|position| counts[position]))
-    }
-
-    pub(super) async fn durations(&self, calls: &Calls) -> Result<[Histogram; 2]> {
-        let by = |number| self.groups(Grouping::new(calls, Key::Number(number), &[Measure::Requests]));
-        let groups = try_join_all(DURATIONS.map(by)).await?;
-        Ok(std::array::from_fn(|position| {
-            groups[position].iter().map(|it| (it.number, it.sums[0])).collect()
-        }))
     }
 
     pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
