@@ -7,6 +7,7 @@ import re
 import struct
 import sys
 from collections import deque
+from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, urlsplit
 
@@ -19,14 +20,13 @@ HEADER = struct.Struct("<BII")
 recent: deque[str] = deque(maxlen=100)
 
 
-def decompress(blocks: bytes) -> bytes:
-    parts, at = [], 0
+def decompress(blocks: bytes) -> Iterator[bytes]:
+    at = 0
     while at < len(blocks):
         at += CHECKSUM_BYTES
         _, packed, plain = HEADER.unpack_from(blocks, at)
-        parts.append(lz4.block.decompress(blocks[at + HEADER.size : at + packed], uncompressed_size=plain))
+        yield lz4.block.decompress(blocks[at + HEADER.size : at + packed], uncompressed_size=plain)
         at += packed
-    return b"".join(parts)
 
 
 class Front(BaseHTTPRequestHandler):
@@ -59,7 +59,8 @@ class Front(BaseHTTPRequestHandler):
             self.prepared = statements
         if insert := re.fullmatch(r"(INSERT .*) FORMAT (\w+)", options.get("query", ""), re.DOTALL):
             with self.engine.send_insert(*insert.groups()) as rows:
-                rows.append(decompress(body) if options.get("decompress") == "1" else body)
+                for block in decompress(body) if options.get("decompress") == "1" else [body]:
+                    rows.append(block)
                 rows.finish()
             return b""
         query = options.get("query") or body.decode()

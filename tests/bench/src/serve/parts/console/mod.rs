@@ -1,5 +1,6 @@
 //! The console: how fast it takes spans, and how fast it answers once it has a month of them.
 
+mod otlp;
 mod peers;
 mod spans;
 
