@@ -171,6 +171,17 @@ def test_an_end_user_is_erased(tmp_path, store):
         assert [client.usage()["users"] for client in [admin, elsewhere]] == [0, 1]
 
 
+def test_a_span_that_is_revised_during_its_erasure_stays_erased(tmp_path, store):
+    with Console(tmp_path, store) as console, ThreadPoolExecutor() as threads:
+        admin = console.client("--admin", workspace="w")
+        parents = [span({"session.id": "late"}) for _ in range(2000)]
+        admin.send_spans(*(span({**chat(), "user.id": "erased-user"}, parent) for parent in parents))
+        erasure = threads.submit(admin.json, "DELETE", "/v1/users/erased-user")
+        admin.send_spans(*parents)
+        assert erasure.result() == {"traces": 2000}
+        assert admin.usage("recent")["rows"] == []
+
+
 def test_retention_is_off_until_it_is_set(tmp_path, store):
     with Console(tmp_path, store) as console:
         client = console.client()

@@ -127,7 +127,10 @@ async fn erase_user(
 ) -> Answer<Erased> {
     let (workspace, user) =
         (scope.chosen()?, sought(Some(&user)).ok_or_else(|| ApiError::invalid("the user is blank"))?);
-    let traces = app.store.erase(&scope, &user).await?;
+    let traces = app.store.traces_of(&scope, &user).await?;
+    app.store.erase(&scope, &user, &traces).await?;
+    // That may take minutes, so ingest went on, and a write may have put back a span that it was revising.
+    app.writer.paused(app.store.erase(&scope, &user, &traces)).await?;
     budgets::forget(&app, workspace, user).await?;
-    Ok(Json(Erased { traces }))
+    Ok(Json(Erased { traces: traces.len() }))
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
-use tokio::sync::{mpsc, oneshot};
+use tokio::sync::{RwLock, mpsc, oneshot};
 
 use super::writes::Writes;
 use crate::access::{Operator, Scope};
@@ -20,7 +20,13 @@ const WAITING_REQUESTS: usize = 256;
 const SPANS_AT_ONCE: usize = 16_384;
 
 #[derive(Clone)]
-pub(crate) struct Writer(mpsc::Sender<Job>);
+pub(crate) struct Writer {
+    jobs: mpsc::Sender<Job>,
+    turn: Turn,
+}
+
+/// Writes share it, from their first read to their end.
+type Turn = Arc<RwLock<()>>;
 
 /// Why spans were not stored. Either may pass.
 pub(crate) enum Refusal {
@@ -37,19 +43,22 @@ struct Job {
 }
 
 /// The other end of a [`Writer`].
-pub(crate) struct Inbox(mpsc::Receiver<Job>);
+pub(crate) struct Inbox {
+    jobs: mpsc::Receiver<Job>,
+    turn: Turn,
+}
 
 impl Inbox {
     /// A batch gathers until the writes before it end. One write keeps only one core busy, so a batch that
     /// is full starts beside another, unless they share a trace.
     pub(crate) async fn keep_writing(mut self, store: Store, operator: Operator) {
         let mut writes = Writes::default();
-        while let Some(first) = self.0.recv().await {
+        while let Some(first) = self.jobs.recv().await {
             let (mut spans, mut batch) = (first.spans.len(), vec![first]);
             while spans < SPANS_AT_ONCE {
                 tokio::select! {
                     biased;
-                    Some(next) = self.0.recv() => {
+                    Some(next) = self.jobs.recv() => {
                         spans += next.spans.len();
                         batch.push(next);
                     }
@@ -57,7 +66,7 @@ impl Inbox {
                 }
             }
             let traces = batch.iter().flat_map(|job| &job.spans).map(|span| span.trace_key).collect();
-            writes.start(traces, answer(store.clone(), operator, batch)).await;
+            writes.start(traces, answer(store.clone(), operator, self.turn.clone(), batch)).await;
         }
         writes.all_end().await;
     }
@@ -65,8 +74,14 @@ impl Inbox {
 
 impl Writer {
     pub(crate) fn new() -> (Self, Inbox) {
-        let (sender, jobs) = mpsc::channel(WAITING_REQUESTS);
-        (Self(sender), Inbox(jobs))
+        let ((sender, jobs), turn) = (mpsc::channel(WAITING_REQUESTS), Turn::default());
+        (Self { jobs: sender, turn: turn.clone() }, Inbox { jobs, turn })
+    }
+
+    /// Does the work while no write is in progress.
+    pub(crate) async fn paused<T>(&self, work: impl Future<Output = T>) -> T {
+        let _turn = self.turn.write().await;
+        work.await
     }
 
     /// Returns, once the spans are on disk, how many executions they began. `has_own_times` is false for
@@ -76,7 +91,7 @@ impl Writer {
         let Some((first, last)) = first.zip(spans.iter().map(Record::end_us).max()) else { return Ok(0) };
         let near = if has_own_times { Time(first - DAY)..Time(last + DAY) } else { Time::FIRST..Time::LAST };
         let (done, result) = oneshot::channel();
-        self.0.try_send(Job { spans, near, done }).map_err(|_| Refusal::Busy)?;
+        self.jobs.try_send(Job { spans, near, done }).map_err(|_| Refusal::Busy)?;
         result.await.map_err(|_| Refusal::Busy)?.map_err(Refusal::Failed)
     }
 }
@@ -89,7 +104,8 @@ struct Trace {
     job: usize,
 }
 
-async fn answer(store: Store, operator: Operator, mut jobs: Vec<Job>) {
+async fn answer(store: Store, operator: Operator, turn: Turn, mut jobs: Vec<Job>) {
+    let _turn = turn.read().await;
     let created = write(&store, operator, &mut jobs).await.map_err(Arc::new);
     for (position, job) in jobs.into_iter().enumerate() {
         let _ = job.done.send(created.as_ref().map(|created| created[position]).map_err(Arc::clone));

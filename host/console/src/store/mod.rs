@@ -7,6 +7,7 @@ mod click_house;
 mod durations;
 mod query;
 mod ranking;
+mod removal;
 mod scores;
 mod sql;
 mod sqlite;
@@ -162,32 +163,6 @@ impl Store {
     /// Adds spans, and in the same step takes out the old revisions of any of them.
     pub(crate) async fn write(&self, added: Vec<Record>, replaced: Vec<Record>) -> Result<()> {
         either!(self, database => database.write(added, replaced))
-    }
-
-    /// Erases an end user's spans and, in their traces, the scores and the spans that are nobody else's.
-    pub(crate) async fn erase(&self, scope: &Scope, user: &str) -> Result<usize> {
-        table! { Traced { trace_key: i64, } }
-
-        let select = Sql::new(format!("SELECT DISTINCT trace_key FROM {OBSERVATIONS} WHERE "));
-        let select = select.append(within(scope)).then(" AND end_user = ").value(user);
-        let traced: Vec<Traced> = either!(self, database => database.select(select))?;
-        let keys = Vec::from_iter(traced.iter().map(|row| row.trace_key));
-        for keys in keys.chunks(KEYS_PER_STATEMENT) {
-            let in_traces = within(scope).then(" AND trace_key IN ").numbers(keys);
-            // Scores first: if this is cut short, the spans that are left lead a second try to them.
-            either!(self, database => database.delete(SCORES, in_traces.clone()))?;
-            let theirs = in_traces.then(" AND end_user IN ").values(&[String::new(), user.to_owned()]);
-            either!(self, database => database.delete(OBSERVATIONS, theirs))?;
-        }
-        Ok(keys.len())
-    }
-
-    /// Deletes all that started before this time.
-    pub(crate) async fn expire(&self, before: Time) -> Result<()> {
-        for table in [SCORES, OBSERVATIONS] {
-            either!(self, database => database.delete(table, Sql::new(format!("start_us < {}", before.0))))?;
-        }
-        Ok(())
     }
 }
 

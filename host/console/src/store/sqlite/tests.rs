@@ -77,7 +77,10 @@ async fn blocks_agree_with_rows_through_every_kind_of_change() {
     let mut sent = Vec::<Record>::new();
     for round in 0..120 {
         match rng.u8(..10) {
-            0 => drop(store.erase(&Scope::of(Operator::OF_TESTS, "a".into()), "u").await.unwrap()),
+            0 => {
+                let scope = Scope::of(Operator::OF_TESTS, "a".into());
+                store.erase(&scope, "u", &store.traces_of(&scope, "u").await.unwrap()).await.unwrap();
+            }
             1 => {
                 store.expire(Time(if round % 3 == 0 { 9 * DAY } else { rng.i64(0..3 * DAY) })).await.unwrap()
             }
