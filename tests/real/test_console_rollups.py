@@ -73,6 +73,15 @@ def test_a_page_of_a_filtered_ranking_breaks_ties_by_name(filled, by, prefix, of
     assert page["has_more"]
 
 
+@pytest.mark.parametrize("sort", ["requests", "errors"])
+@pytest.mark.parametrize(("offset", "limit"), [(0, 20), (35, 50)])
+def test_sessions_ranked_from_their_rollup_agree_with_the_traffic(filled, sort, offset, limit):
+    counted = [call for call in filled[1] if sort == "requests" or call["status"] == "error"]
+    ranked = sorted(Counter(f"of-{call['user']}" for call in counted).items(), key=lambda it: (-it[1], it[0]))
+    page = filled[0].usage("attribution", group_by="session", sort=sort, offset=offset, limit=limit)
+    assert [(row["key"], row[sort]) for row in page["rows"]] == ranked[offset : offset + limit]
+
+
 @pytest.mark.parametrize(
     ("route", "query", "rollups"),
     [
@@ -87,7 +96,9 @@ def test_a_page_of_a_filtered_ranking_breaks_ties_by_name(filled, by, prefix, of
         ("attribution", {"group_by": "prompt"}, "by_prompt"),
         ("attribution", {"group_by": "user"}, "by_user"),
         ("attribution", {"group_by": "user", "provider": "openai", "limit": 1}, "of_model of_user"),
-        ("attribution", {"group_by": "session", "limit": 1}, "of_session"),
+        ("attribution", {"group_by": "session", "limit": 1}, "by_session of_session"),
+        ("attribution", {"group_by": "session", "sort": "tokens", "limit": 1}, "by_session"),
+        ("attribution", {"group_by": "user", "status": "error"}, "by_user"),
     ],
 )
 def test_each_query_reads_its_rollups(clickhouse, filled, route, query, rollups):

@@ -300,3 +300,13 @@ def test_a_long_run_is_not_added_to_its_calls_and_a_fetch_costs_nothing(client):
 def test_a_cost_alone_says_nothing_of_tokens(client):
     client.json("POST", f"{client.project}/executions", {"trace_id": "t", "cost_usd": 1})
     assert [client.usage()[name] for name in ["cost_usd", "total_tokens"]] == [1, None]
+
+
+def test_pages_of_recent_calls_run_on_past_the_last_day(client: Client) -> None:
+    hours_ago = [-30, 1, 2, 23, 25, 26, 1000]
+    spans = [span(chat(), start=time.time() - 3600 * hours) for hours in hours_ago]
+    client.send_spans(*spans)
+    for offset in range(len(spans)):
+        page = client.usage("recent", limit=2, offset=offset)
+        assert [row["span_id"] for row in page["rows"]] == [it["span_id"] for it in spans[offset:][:2]]
+        assert page["has_more"] == (offset + 2 < len(spans))

@@ -55,8 +55,9 @@ pub(super) fn leaders(source: &Source, grouping: &Grouping) -> Option<Sql> {
         return None;
     }
     // A group whose rows are all cancelled has a sum of zero, so it can only tie with the last.
-    let groups = added_up(source, grouping, By::column(Column::hashes(*dimension)?), None);
-    let order = format!("ORDER BY sum_{} DESC LIMIT {} WITH TIES", grouping.position(*measure), page.end);
+    let deciding = Grouping::new(calls, grouping.key, &[*measure]);
+    let groups = added_up(source, &deciding, By::column(Column::hashes(*dimension)?), None);
+    let order = format!("ORDER BY sum_0 DESC LIMIT {} WITH TIES", page.end);
     let ranked = Sql::new("SELECT key FROM (SELECT key FROM (").append(groups);
     Some(ranked.then(format!(") {order}) LIMIT {}", MOST_LEADERS + 1)))
 }

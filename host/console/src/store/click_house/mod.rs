@@ -147,8 +147,20 @@ impl ClickHouse {
             .sum())
     }
 
-    /// `FINAL` would read every row in the range, so cancelled rows are taken out here.
+    /// Every part in the range is opened, so the last day is tried alone first.
     pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
+        let last_day = Time(calls.during.end.min(Time::now()).0 - DAY);
+        if calls.during.start < last_day && matches!(self.source(&calls), Source::Own) {
+            let rows = self.page_of_newest(calls.clone().since(last_day), page.clone()).await?;
+            if rows.len() == page.len() {
+                return Ok(rows);
+            }
+        }
+        self.page_of_newest(calls, page).await
+    }
+
+    /// `FINAL` would read every row in the range, so cancelled rows are taken out here.
+    async fn page_of_newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
         let select = Sql::new(format!("SELECT {} ", Detail::Brief.columns()))
             .append(rows::from_where(&self.source(&calls), &calls, &calls.during))
             // A cancelling row comes before the row that it cancels, so the limit never parts them that way.

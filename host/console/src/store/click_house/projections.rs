@@ -39,11 +39,17 @@ const ROLLUPS: &[Rollup] = &[
         columns: &[BROAD_FILTERS, &[Column::Number(Number::FirstTokenMs)]],
         measures: &[Measure::Requests],
     },
-    Rollup { name: "by_user", columns: &[&[Text(User), UserKey]], measures: Measure::ALL },
+    Rollup { name: "by_user", columns: &[&[Text(User), UserKey, Text(Status)]], measures: Measure::ALL },
     Rollup {
         name: "by_latency",
         columns: &[BROAD_FILTERS, &[Column::Number(Number::LatencyMs)]],
         measures: &[Measure::Requests],
+    },
+    // Only for ranking, as there is a row for every few calls.
+    Rollup {
+        name: "by_session",
+        columns: &[&[SessionKey]],
+        measures: &[Measure::Requests, Measure::Errors, Measure::Tokens, Measure::Spend],
     },
 ];
 
@@ -64,7 +70,7 @@ struct Sorted {
 }
 
 const OF_MODEL: Sorted =
-    Sorted { name: "of_model", order: "day, provider, model, status, app", more: "", granule: 8192 };
+    Sorted { name: "of_model", order: "day, provider, model, status, app", more: "", granule: 4096 };
 const OF_AGENT: Sorted = Sorted { name: "of_agent", order: "day, agent, prompt", more: "", granule: 4096 };
 const OF_USER: Sorted = Sorted { name: "of_user", order: "user_key, day", more: ", end_user", granule: 512 };
 const OF_SESSION: Sorted =

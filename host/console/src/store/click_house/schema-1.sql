@@ -50,8 +50,9 @@ CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
     {projections}
 )
 ENGINE = {collapsing}
--- By month, so that retention rewrites little, and in a cycle, so that no batch can make many parts.
-PARTITION BY intDiv(day, 32) % 16
+-- A few days each, since a merge across days takes a core for minutes and makes no query quicker.
+-- They go round in a little over a year, so that no batch passes the server's limit of 100 partitions.
+PARTITION BY intDiv(day, 4) % 96
 ORDER BY (workspace, day, trace_key, trace_id, span_id)
 PRIMARY KEY (workspace, day, trace_key)
 SETTINGS deduplicate_merge_projection_mode = 'rebuild', fsync_after_insert = 1, fsync_part_directory = 1,
