@@ -34,7 +34,7 @@ fn main() -> Result<()> {
         ("hostile", &|| parts::hostile::run(size.unwrap_or(1_000_000))),
         ("envoy", &|| rig::on_one_core(parts::envoy::run)),
         ("wide", &|| rig::on_one_core(parts::wide::run)),
-        ("console", &|| parts::console::run("", size.unwrap_or(2_000_000) as u64)),
+        ("console", &|| parts::console::on_sqlite(size.unwrap_or(2_000_000) as u64)),
         ("phoenix", &parts::console::beside_phoenix),
         ("clickhouse", &|| parts::console::on_clickhouse(size.unwrap_or(20_000_000) as u64)),
     ];

@@ -99,12 +99,18 @@ fn now() -> u64 {
     SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().as_secs()
 }
 
-pub(crate) fn run(config: &str, spans: u64) -> Result<()> {
+pub(crate) fn on_sqlite(spans: u64) -> Result<()> {
+    run("", spans, || Ok(()))
+}
+
+/// `settle` waits for any work that the store has left to do on the month, which came in minutes.
+fn run(config: &str, spans: u64, settle: impl FnOnce() -> Result<()>) -> Result<()> {
     let (console, began) = (Console::start(config)?, Instant::now());
     let calls = fill(console.address, &console.key, spans)?;
     let rate = spans as f64 / began.elapsed().as_secs_f64();
-    ensure!(console.get("/v1/telemetry/summary")?["requests"] == calls, "the total is not what was sent");
     println!("{spans} spans, of which {calls} are model calls, at {rate:.0} a second.\n");
+    settle()?;
+    ensure!(console.get("/v1/telemetry/summary")?["requests"] == calls, "the total is not what was sent");
 
     let (made, queries) = (AtomicU64::new(spans), queries(&console)?);
     let steady = Duration::from_secs_f64((BATCH * STEADY_SENDERS) as f64 / STEADY_SPANS_PER_SECOND);
@@ -155,7 +161,8 @@ fn time_each(console: &Console, queries: &[(&str, String)]) -> Result<Vec<Sample
 fn queries(console: &Console) -> Result<Vec<(&'static str, String)>> {
     let from = jiff::Timestamp::from_second((now() - 30 * DAY + 1234) as i64)?;
     let usage = |route: &str, more: &str| format!("/v1/telemetry/{route}?from={from}{more}");
-    let old = console.get(&usage("recent", "&agent=agent-1&limit=1&offset=5000"))?;
+    let middle = jiff::Timestamp::from_second((now() - 15 * DAY) as i64)?;
+    let old = console.get(&usage("recent", &format!("&to={middle}&agent=agent-1&limit=1")))?;
     let text = |name: &str| {
         old["rows"][0][name].as_str().map(str::to_owned).ok_or_else(|| anyhow!("no call has {name}"))
     };
