@@ -50,9 +50,9 @@ CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
     {projections}
 )
 ENGINE = {collapsing}
--- A few days each, since a merge across days takes a core for minutes and makes no query quicker.
--- They go round in a little over a year, so that no batch passes the server's limit of 100 partitions.
-PARTITION BY intDiv(day, 4) % 96
+-- With more days in each, a merge takes a core for many minutes; with fewer, more small parts are left over.
+-- They go round in a cycle, so that no batch passes the server's limit of 100 partitions.
+PARTITION BY intDiv(day, 8) % 64
 ORDER BY (workspace, day, trace_key, trace_id, span_id)
 PRIMARY KEY (workspace, day, trace_key)
 SETTINGS deduplicate_merge_projection_mode = 'rebuild', fsync_after_insert = 1, fsync_part_directory = 1,
