@@ -134,9 +134,8 @@ pub(crate) async fn totals(store: &Store, calls: &Calls) -> Result<Totals> {
 
 /// The values of a dimension, the most used first.
 pub(crate) async fn values(store: &Store, calls: &Calls, of: Dimension, most: usize) -> Result<Vec<String>> {
-    let all = Grouping::new(calls, Key::Text(of), &[Measure::Requests]);
-    let groups =
-        store.groups(Grouping { order: Order::Most(Measure::Requests), page: 0..most, ..all }).await?;
+    let grouping = Grouping::new(calls, Key::Text(of), &[]).ranked(Order::Most(Measure::Requests), 0..most);
+    let groups = store.groups(grouping).await?;
     Ok(groups.into_iter().map(|group| group.text).filter(|text| !text.is_empty()).collect())
 }
 
@@ -152,9 +151,8 @@ pub(crate) async fn shares(
         last_seen: Some(Time(group.last_us)),
         totals: Totals::of(Some(group)),
     };
-    let deciding = if let Order::Most(measure) = order { vec![measure] } else { Vec::new() };
-    let all = Grouping::new(calls, Key::Text(of), &[&MEASURES[..], &deciding].concat());
-    Ok(store.ranked(Grouping { order, page, ..all }).await?.iter().map(share).collect())
+    let grouping = Grouping::new(calls, Key::Text(of), &MEASURES).ranked(order, page);
+    Ok(store.ranked(grouping).await?.iter().map(share).collect())
 }
 
 /// From the first call to the last.

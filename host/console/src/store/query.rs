@@ -168,6 +168,21 @@ impl Grouping {
         Self { calls, key, measures, having: Vec::new(), order: Order::Key, page: 0..u32::MAX as usize }
     }
 
+    /// One page of the groups in an order. If they lack the sum that decides it, that comes last.
+    pub(crate) fn ranked(mut self, order: Order, page: Range<usize>) -> Self {
+        if let Order::Most(measure) = order
+            && !self.measures.contains(&measure)
+        {
+            self.measures.push(measure);
+        }
+        Self { order, page, ..self }
+    }
+
+    /// The same page, with no sum but the one that decides it.
+    pub(super) fn only_ranked(&self) -> Self {
+        Self::new(&self.calls, self.key, &[]).ranked(self.order, self.page.clone())
+    }
+
     pub(super) fn position(&self, measure: Measure) -> usize {
         self.measures.iter().position(|known| *known == measure).unwrap_or_default()
     }

@@ -24,8 +24,7 @@ impl Store {
     }
 
     async fn ranked_by_name(&self, grouping: Grouping, of: Dimension) -> Result<Vec<Group>> {
-        let deciding = if let Order::Most(measure) = grouping.order { vec![measure] } else { Vec::new() };
-        let leaders = self.newest_first(Grouping { measures: deciding, ..grouping.clone() }).await?;
+        let leaders = self.newest_first(grouping.only_ranked()).await?;
         if leaders.is_empty() {
             return Ok(leaders);
         }

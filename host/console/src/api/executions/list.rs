@@ -97,12 +97,7 @@ impl Filters {
         let costly = self.min_cost.map(|usd| (Measure::Cost, to_nanos(usd)..=i64::MAX));
         let having = Vec::from_iter(templated.into_iter().chain(costly));
         let measures = Vec::from_iter(having.iter().map(|(measure, _)| *measure));
-        Ok(Grouping {
-            having,
-            order: Order::Newest,
-            page: self.page()?,
-            ..Grouping::new(&calls, TRACE, &measures)
-        })
+        Ok(Grouping { having, ..Grouping::new(&calls, TRACE, &measures).ranked(Order::Newest, self.page()?) })
     }
 }
 
@@ -157,8 +152,7 @@ async fn related(
     let others = async |dimension, value: Option<&String>| {
         let Some(value) = value else { return Ok::<_, ApiError>(Vec::new()) };
         let calls = all_calls(&scope).whose(dimension, Test::Is(value.clone()));
-        let newest =
-            Grouping { order: Order::Newest, page: 0..MAX_RELATED, ..Grouping::new(&calls, TRACE, &[]) };
+        let newest = Grouping::new(&calls, TRACE, &[]).ranked(Order::Newest, 0..MAX_RELATED);
         let mut found = Execution::all(&app, &scope, &app.store.groups(newest).await?).await?;
         found.retain(|execution| execution.trace_id != trace_id);
         Ok(found)

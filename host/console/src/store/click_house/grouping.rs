@@ -45,8 +45,7 @@ pub(super) fn hash_of(key: Key) -> Option<&'static str> {
 /// The hashes of the groups up to the page's end, and of any that tie with the last. It is `None` where that
 /// is no quicker a way to the page than adding up every group by its name.
 pub(super) fn leaders(source: &Source, grouping: &Grouping) -> Option<Sql> {
-    let Grouping { calls, key: Key::Text(dimension), order: Order::Most(measure), page, having, .. } =
-        grouping
+    let Grouping { calls, key: Key::Text(dimension), order: Order::Most(_), page, having, .. } = grouping
     else {
         return None;
     };
@@ -55,8 +54,7 @@ pub(super) fn leaders(source: &Source, grouping: &Grouping) -> Option<Sql> {
         return None;
     }
     // A group whose rows are all cancelled has a sum of zero, so it can only tie with the last.
-    let deciding = Grouping::new(calls, grouping.key, &[*measure]);
-    let groups = added_up(source, &deciding, By::column(Column::hashes(*dimension)?), None);
+    let groups = added_up(source, &grouping.only_ranked(), By::column(Column::hashes(*dimension)?), None);
     let order = format!("ORDER BY sum_0 DESC LIMIT {} WITH TIES", page.end);
     let ranked = Sql::new("SELECT key FROM (SELECT key FROM (").append(groups);
     Some(ranked.then(format!(") {order}) LIMIT {}", MOST_LEADERS + 1)))
