@@ -69,7 +69,7 @@ impl Batch {
             }
         }
         spans.truncate(BATCH as usize);
-        Self { body: otlp::request(spans), calls }
+        Self { body: otlp::request(&spans), calls }
     }
 }
 
