@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
 use tokio::sync::{RwLock, mpsc, oneshot};
 
 use super::writes::Writes;
@@ -117,7 +119,8 @@ async fn write(store: &Store, operator: Operator, jobs: &mut [Job]) -> Result<Ve
     let near = jobs.iter().fold(Time::LAST..Time::FIRST, |all, Job { near, .. }| {
         all.start.min(near.start)..all.end.max(near.end)
     });
-    let mut workspaces = BTreeMap::<String, HashMap<String, Trace>>::new();
+    // Spans stay in the order they came, which is that of their memory.
+    let mut workspaces = BTreeMap::<String, IndexMap<String, Trace, RandomState>>::new();
     for (position, job) in jobs.iter_mut().enumerate() {
         for span in job.spans.drain(..) {
             let trace = workspaces

@@ -16,6 +16,12 @@ impl Sql {
         Self { text: text.into(), parameters: Vec::new() }
     }
 
+    /// A subquery with the rows of all these.
+    pub(super) fn union(selects: impl IntoIterator<Item = Self>) -> Self {
+        let selects = selects.into_iter().reduce(|all, next| all.then(") UNION ALL (").append(next));
+        Self::new("((").append(selects.unwrap_or_default()).then("))")
+    }
+
     pub(super) fn then(mut self, text: impl AsRef<str>) -> Self {
         self.text.push_str(text.as_ref());
         self

@@ -2,12 +2,9 @@
 
 use super::columns::{Column, net};
 use super::projections::{self, trying};
-use super::rows::{Source, in_parts};
+use super::rows::{Source, from_where, in_parts};
 use crate::store::{Grouping, Key, Measure, Order, Sql};
 use crate::time::{DAY, HOUR};
-
-/// With more, as when most groups tie, there is little left to save.
-pub(super) const MOST_LEADERS: usize = 2048;
 
 /// What rows are grouped by, and the column that it comes from.
 pub(super) struct By {
@@ -42,24 +39,6 @@ pub(super) fn hash_of(key: Key) -> Option<&'static str> {
     if let Key::Text(dimension) = key { Column::hashes(dimension).map(Column::sql) } else { None }
 }
 
-/// The hashes of the groups up to the page's end, and of any that tie with the last. It is `None` where that
-/// is no quicker a way to the page than adding up every group by its name.
-pub(super) fn leaders(source: &Source, grouping: &Grouping) -> Option<Sql> {
-    let Grouping { calls, key: Key::Text(dimension), order: Order::Most(_), page, having, .. } = grouping
-    else {
-        return None;
-    };
-    let has_rollup = projections::rollup(calls, Some(Column::Text(*dimension)), &grouping.measures).is_some();
-    if !matches!(source, Source::Own) || has_rollup || !having.is_empty() || page.end > MOST_LEADERS {
-        return None;
-    }
-    // A group whose rows are all cancelled has a sum of zero, so it can only tie with the last.
-    let groups = added_up(source, &grouping.only_ranked(), By::column(Column::hashes(*dimension)?), None);
-    let order = format!("ORDER BY sum_0 DESC LIMIT {} WITH TIES", page.end);
-    let ranked = Sql::new("SELECT key FROM (SELECT key FROM (").append(groups);
-    Some(ranked.then(format!(") {order}) LIMIT {}", MOST_LEADERS + 1)))
-}
-
 /// With `leaders`, no other groups are added up.
 pub(super) fn groups(source: &Source, grouping: &Grouping, leaders: Option<&[i64]>) -> Sql {
     let (text, number) = match grouping.key {
@@ -76,25 +55,27 @@ pub(super) fn groups(source: &Source, grouping: &Grouping, leaders: Option<&[i64
         "{text} AS text, {number} AS number, last_us, CAST([{}] AS Array(Int64)) AS sums",
         sums.join(", ")
     );
-    Sql::new(format!("SELECT {columns} FROM ")).append(passing(source, grouping, leaders)).then(format!(
-        " ORDER BY {order} LIMIT {} OFFSET {}",
-        grouping.page.len(),
-        grouping.page.start,
-    ))
+    Sql::new(format!("SELECT {columns} FROM "))
+        .append(passing(source, grouping, grouping.key.into(), leaders))
+        .then(format!(" ORDER BY {order} LIMIT {} OFFSET {}", grouping.page.len(), grouping.page.start,))
 }
 
 pub(super) fn count(source: &Source, grouping: &Grouping) -> Sql {
-    let has_key = if matches!(grouping.key, Key::Text(_)) { " WHERE key != ''" } else { "" };
-    Sql::new("SELECT count() FROM ").append(passing(source, grouping, None)).then(has_key)
+    let (by, has_key) = match grouping.key {
+        Key::Text(of) if let Some(hashes) = Column::hashes(of) => (By::column(hashes), " WHERE key != 0"),
+        Key::Text(_) => (grouping.key.into(), " WHERE key != ''"),
+        key => (key.into(), ""),
+    };
+    Sql::new("SELECT count() FROM ").append(passing(source, grouping, by, None)).then(has_key)
 }
 
 /// A subquery with a row for each group whose sums are as asked.
-fn passing(source: &Source, grouping: &Grouping, leaders: Option<&[i64]>) -> Sql {
+fn passing(source: &Source, grouping: &Grouping, by: By, leaders: Option<&[i64]>) -> Sql {
     let having = grouping.having.iter().map(|(measure, range)| {
         format!(" AND sum_{} BETWEEN {} AND {}", grouping.position(*measure), range.start(), range.end())
     });
     Sql::new("(")
-        .append(added_up(source, grouping, grouping.key.into(), leaders))
+        .append(added_up(source, grouping, by, leaders))
         .then(format!(" HAVING calls > 0{})", String::from_iter(having)))
 }
 
@@ -112,18 +93,21 @@ fn added_up(source: &Source, grouping: &Grouping, By { key, column }: By, leader
         of_rollup += &format!(", {function}({value}) AS part_{name}");
         of_parts += &format!(", {function}(part_{name}) AS {name}");
     }
+    let rollup = projections::rollup(calls, column, measures);
     let part = |rows: Sql, are_whole_days: bool| {
         let rows = match hash_of(grouping.key).zip(leaders) {
             Some((hashes, leaders)) => rows.then(format!(" AND {hashes} IN ")).numbers(leaders),
             None => rows,
         };
-        let (values, rest) = match projections::rollup(calls, column, measures).filter(|_| are_whole_days) {
+        let (values, rest) = match rollup.filter(|_| are_whole_days) {
             Some(rollup) => (&of_rollup, format!(" GROUP BY key{}", trying(rollup))),
             None => (&of_rows, trying(projections::copy(calls, column))),
         };
         Sql::new(format!("SELECT {key} AS key{values} ")).append(rows).then(rest)
     };
-    Sql::new(format!("SELECT key{of_parts} FROM "))
-        .append(in_parts(source, calls, part))
-        .then(" GROUP BY key")
+    let parts = match rollup {
+        Some(_) => in_parts(source, calls, part),
+        None => Sql::union([part(from_where(source, calls, &calls.during), false)]),
+    };
+    Sql::new(format!("SELECT key{of_parts} FROM ")).append(parts).then(" GROUP BY key")
 }

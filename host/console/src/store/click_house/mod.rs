@@ -5,11 +5,13 @@
 
 mod collector;
 mod columns;
+mod distinct;
+mod durations;
 mod grouping;
+mod leaders;
 mod projections;
 mod rows;
 mod schema;
-mod spread;
 
 use std::ops::Range;
 use std::time::Duration;
@@ -26,13 +28,12 @@ use super::{Calls, Detail, Group, Grouping, Histogram, Key, OBSERVATIONS, SCORES
 use crate::error::{Error, Result};
 use crate::record::{Record, ScoreRecord};
 use crate::time::{DAY, Time};
-use grouping::MOST_LEADERS;
+use distinct::Sketch;
 use rows::Source;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// Less than the server's own, so that no request is sent on a connection that it is closing.
 const KEEP_ALIVE: Duration = Duration::from_secs(2);
-const MOST_COUNTED_EXACTLY: u64 = 10_000;
 
 #[derive(Clone)]
 pub(crate) struct ClickHouse {
@@ -58,6 +59,8 @@ impl ClickHouse {
             .with_setting("async_insert", "0")
             // No row cancels another of the same insert, so there is nothing to merge in one.
             .with_setting("optimize_on_insert", "0")
+            // Each index is for finding a few rows. Used late, it would not save opening every part's columns.
+            .with_setting("use_skip_indexes_on_data_read", "0")
             // The longest names that a statement may list, with their hashes, pass the default.
             .with_setting("max_query_size", "1048576");
         if !url.username().is_empty() {
@@ -89,8 +92,9 @@ impl ClickHouse {
             |near: &Range<Time>| format!(" AND day BETWEEN {} AND {}", near.start.0 / DAY, near.end.0 / DAY);
         // No rollup can answer, and finding that out takes as long as the search.
         let sql = sql.then(near.map(days).unwrap_or_default()).then(" SETTINGS optimize_use_projections = 0");
-        // Nor do threads pay for a page of traces, which is a few granules each.
-        let sql = sql.then(if near.is_none() { ", max_threads = 1" } else { "" });
+        // Nor do threads pay for a page of traces, which is a granule each.
+        let one_thread = ", max_threads = 1, local_filesystem_read_method = 'pread'";
+        let sql = sql.then(if near.is_none() { one_thread } else { "" });
         Ok(without_cancelled(self.fetch(sql).await?))
     }
 
@@ -101,11 +105,11 @@ impl ClickHouse {
     /// Ranks hashes by the one sum that decides, and then adds up all the sums of the leaders alone.
     pub(super) async fn ranked_by_hash(&self, grouping: &Grouping) -> Result<Option<Vec<Group>>> {
         let source = self.source(&grouping.calls);
-        let Some(ranking) = grouping::leaders(&source, grouping) else { return Ok(None) };
+        let Some(ranking) = leaders::select(&source, grouping) else { return Ok(None) };
         let leaders: Vec<i64> = self.fetch(ranking).await?;
         match leaders.len() {
             0 => Ok(Some(Vec::new())),
-            1..=MOST_LEADERS => {
+            1..=leaders::MOST => {
                 self.fetch(grouping::groups(&source, grouping, Some(&leaders))).await.map(Some)
             }
             _ => Ok(None),
@@ -121,19 +125,22 @@ impl ClickHouse {
 
     /// An exact count has to hold every key, so a large one is an estimate.
     pub(super) async fn distinct<const N: usize>(&self, calls: &Calls, keys: [Key; N]) -> Result<[u64; N]> {
-        let rows = self.fetch(spread::estimates(&self.source(calls), calls, &keys)).await?;
+        let sketches = keys.map(Sketch::new);
+        let rows = self.fetch(distinct::estimates(&self.source(calls), calls, &sketches)).await?;
         let (estimates, cancelled): (Vec<u64>, u64) = rows.into_iter().next().unwrap_or_default();
         let mut counts = [0; N];
-        for ((count, key), estimate) in counts.iter_mut().zip(keys).zip(estimates) {
-            let stands = cancelled == 0 || estimate > MOST_COUNTED_EXACTLY;
-            *count =
-                if stands { estimate } else { self.count_exactly(&Grouping::new(calls, key, &[])).await? };
+        for ((count, sketch), estimate) in counts.iter_mut().zip(sketches).zip(estimates) {
+            *count = if sketch.stands(estimate, cancelled) {
+                estimate
+            } else {
+                self.count_exactly(&Grouping::new(calls, sketch.of, &[])).await?
+            };
         }
         Ok(counts)
     }
 
     pub(super) async fn durations(&self, calls: &Calls) -> Result<(Histogram, Histogram)> {
-        let rows: Vec<(u8, i64, i64)> = self.fetch(spread::durations(&self.source(calls), calls)).await?;
+        let rows: Vec<(u8, i64, i64)> = self.fetch(durations::histograms(&self.source(calls), calls)).await?;
         let counts =
             |which| rows.iter().filter(move |row| row.0 == which).map(|&(_, millis, calls)| (millis, calls));
         Ok((counts(0).collect(), counts(1).collect()))
@@ -147,20 +154,8 @@ impl ClickHouse {
             .sum())
     }
 
-    /// Every part in the range is opened, so the last day is tried alone first.
-    pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
-        let last_day = Time(calls.during.end.min(Time::now()).0 - DAY);
-        if calls.during.start < last_day && matches!(self.source(&calls), Source::Own) {
-            let rows = self.page_of_newest(calls.clone().since(last_day), page.clone()).await?;
-            if rows.len() == page.len() {
-                return Ok(rows);
-            }
-        }
-        self.page_of_newest(calls, page).await
-    }
-
     /// `FINAL` would read every row in the range, so cancelled rows are taken out here.
-    async fn page_of_newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
+    pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
         let select = Sql::new(format!("SELECT {} ", Detail::Brief.columns()))
             .append(rows::from_where(&self.source(&calls), &calls, &calls.during))
             // A cancelling row comes before the row that it cancels, so the limit never parts them that way.

@@ -5,7 +5,7 @@
 
 use super::columns::Column::{self, Day, Hour, SessionKey, Text, UserKey};
 use super::columns::{derived, net};
-use super::spread::{CANCELLED, distinct};
+use super::distinct::{CANCELLED, Sketch};
 use crate::store::Dimension::*;
 use crate::store::{Calls, Key, Measure, Number};
 
@@ -74,12 +74,13 @@ const OF_MODEL: Sorted =
 const OF_AGENT: Sorted = Sorted { name: "of_agent", order: "day, agent, prompt", more: "", granule: 4096 };
 const OF_USER: Sorted = Sorted { name: "of_user", order: "user_key, day", more: ", end_user", granule: 512 };
 const OF_SESSION: Sorted =
-    Sorted { name: "of_session", order: "day, session", more: ", end_user, session", granule: 4096 };
+    Sorted { name: "of_session", order: "session_key", more: ", end_user, session", granule: 2048 };
 
 /// The rollup that has these sums, by a column or in all, for whole days.
 pub(super) fn rollup(calls: &Calls, by: Option<Column>, measures: &[Measure]) -> Option<&'static str> {
     let fits = |rollup: &&Rollup| {
-        tested(calls).chain(by).all(|column| has(&rollup.columns.concat(), column))
+        let columns = rollup.columns.concat();
+        tested(calls).chain(by).all(|column| has(&columns, column))
             && measures.iter().all(|measure| rollup.measures.contains(measure))
     };
     ROLLUPS.iter().find(fits).map(|rollup| rollup.name)
@@ -137,7 +138,7 @@ pub(super) fn all() -> String {
         daily(name, &columns.concat(), &format!("max(start_us){sums}"))
     });
     let counted = [Key::Number(Number::Trace), Key::Text(User), Key::Text(Session)];
-    let states = format!("{CANCELLED}, {}", counted.map(distinct).join(", "));
+    let states = format!("{CANCELLED}, {}", counted.map(|key| Sketch::new(key).state()).join(", "));
     let counts = COUNTS.map(|(name, columns)| daily(name, columns, &states));
     let filters = listed(FILTERS);
     let copies = [OF_MODEL, OF_AGENT, OF_USER, OF_SESSION].map(|Sorted { name, order, more, granule }| {

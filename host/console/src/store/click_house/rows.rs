@@ -2,30 +2,31 @@
 
 use std::ops::Range;
 
-use super::columns::hash;
+use super::columns::{Column, hash};
 use crate::store::{Calls, Dimension, OBSERVATIONS, Sql, Test};
 use crate::time::{DAY, Time};
 
 pub(super) enum Source {
     Own,
-    /// A subquery with the columns of our table.
+    /// A subquery or a table function, with the columns of our table that the statement needs.
     View(String),
 }
 
-/// A union of `select` over the whole days, for which alone rollups can answer, and over the rest.
-pub(super) fn in_parts(source: &Source, calls: &Calls, select: impl Fn(Sql, bool) -> Sql) -> Sql {
+/// The calls' time in parts, and whether each is of whole days, for which alone rollups can answer.
+pub(super) fn parts(source: &Source, calls: &Calls) -> Vec<(Range<Time>, bool)> {
     let Range { start, end } = calls.during;
     let days = Time(start.0 + DAY - 1).floor(DAY)..end.floor(DAY);
-    let part = |during: Range<Time>, are_whole_days| {
-        Sql::new("(").append(select(from_where(source, calls, &during), are_whole_days)).then(")")
-    };
-    let union = if matches!(source, Source::Own) && !days.is_empty() {
-        let edges = [start..days.start, days.end..end].into_iter().filter(|edge| !edge.is_empty());
-        edges.fold(part(days, true), |union, edge| union.then(" UNION ALL ").append(part(edge, false)))
-    } else {
-        part(start..end, false)
-    };
-    Sql::new("(").append(union).then(")")
+    if !matches!(source, Source::Own) || days.is_empty() {
+        return vec![(start..end, false)];
+    }
+    let parts = [(days.clone(), true), (start..days.start, false), (days.end..end, false)];
+    parts.into_iter().filter(|(during, _)| !during.is_empty()).collect()
+}
+
+/// A union of `select` over each of the [`parts`].
+pub(super) fn in_parts(source: &Source, calls: &Calls, select: impl Fn(Sql, bool) -> Sql) -> Sql {
+    let part = |(during, are_whole_days)| select(from_where(source, calls, &during), are_whole_days);
+    Sql::union(parts(source, calls).into_iter().map(part))
 }
 
 pub(super) fn from_where(source: &Source, calls: &Calls, Range { start, end }: &Range<Time>) -> Sql {
@@ -39,7 +40,7 @@ pub(super) fn from_where(source: &Source, calls: &Calls, Range { start, end }: &
         sql = sql.then(format!(" AND start_us >= {} AND start_us < {}", start.0, end.0));
     }
     calls.all_tests().into_iter().fold(sql, |sql, (dimension, test)| {
-        let (sql, column) = (sql.append(by_user_key(dimension, &test)).then(" AND "), dimension.sql());
+        let (sql, column) = (sql.append(by_hash(dimension, &test)).then(" AND "), dimension.sql());
         match test {
             Test::Is(text) => sql.then(format!("{column} = ")).value(&text),
             Test::IsOneOf(texts) => sql.then(format!("{column} IN ")).values(&texts),
@@ -51,12 +52,12 @@ pub(super) fn from_where(source: &Source, calls: &Calls, Range { start, end }: &
     })
 }
 
-/// What a test of the end user says about their hash, by which alone their rows can be found quickly.
-fn by_user_key(dimension: Dimension, test: &Test) -> Sql {
-    let users = match (dimension, test) {
-        (Dimension::User, Test::Is(user)) => vec![user.clone()],
-        (Dimension::User, Test::IsOneOf(users)) => users.clone(),
+/// What a test of an end user or a session says about its hash, by which alone its rows can be found quickly.
+fn by_hash(dimension: Dimension, test: &Test) -> Sql {
+    let (column, names) = match (Column::hashes(dimension), test) {
+        (Some(column), Test::Is(name)) => (column.sql(), vec![name.clone()]),
+        (Some(column), Test::IsOneOf(names)) => (column.sql(), names.clone()),
         _ => return Sql::default(),
     };
-    Sql { text: format!(" AND user_key IN ({})", vec![hash("?"); users.len()].join(", ")), parameters: users }
+    Sql { text: format!(" AND {column} IN ({})", vec![hash("?"); names.len()].join(", ")), parameters: names }
 }

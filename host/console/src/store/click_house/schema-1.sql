@@ -44,9 +44,10 @@ CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
     attributes String CODEC(ZSTD),
     events String CODEC(ZSTD),
     {derived},
+    INDEX by_trace trace_key TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_request_id request_id TYPE bloom_filter(0.001) GRANULARITY 16,
     INDEX by_provider_request_id provider_request_id TYPE bloom_filter(0.001) GRANULARITY 16,
-    INDEX of_session session TYPE bloom_filter(0.0001) GRANULARITY 1,
+    INDEX by_session_key session_key TYPE bloom_filter(0.0001) GRANULARITY 1,
     {projections}
 )
 ENGINE = {collapsing}
@@ -61,7 +62,9 @@ SETTINGS deduplicate_merge_projection_mode = 'rebuild', fsync_after_insert = 1, 
     -- An insert is one file to flush, and not one for each column.
     min_bytes_for_wide_part = 67108864,
     -- Each merge makes the projections again, so there are fewer and wider ones.
-    merge_selector_base = 10;
+    merge_selector_base = 10,
+    -- That leaves many small parts, so a partition becomes one part once it has had no write for an hour.
+    min_age_to_force_merge_seconds = 3600, min_age_to_force_merge_on_partition_only = 1;
 
 CREATE TABLE IF NOT EXISTS relay_score {on_cluster} (
     workspace LowCardinality(String),
