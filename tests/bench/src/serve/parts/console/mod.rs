@@ -1,7 +1,9 @@
 //! The console: how fast it takes spans, and how fast it answers once it has a month of them.
 
+mod click_house;
 mod otlp;
-mod peers;
+mod phoenix;
+mod queries;
 mod spans;
 
 use std::net::{SocketAddr, TcpStream};
@@ -14,7 +16,8 @@ use serde_json::Value;
 
 use crate::http::{self, Connection};
 use crate::rig::{LOOPBACK, Process, Samples, command, scratch};
-pub(crate) use peers::{beside_phoenix, on_clickhouse};
+pub(crate) use click_house::on_clickhouse;
+pub(crate) use phoenix::beside_phoenix;
 use spans::{BATCH, Batch};
 
 /// Each waits for the answer to one batch before it sends the next, as an exporter does. So it takes
@@ -82,8 +85,12 @@ fn send(
     };
     thread::scope(|scope| {
         let senders = Vec::from_iter((0..senders).map(|_| scope.spawn(sender)));
-        senders.into_iter().map(|sender| sender.join().map_err(|_| anyhow!("a sender panicked"))?).sum()
+        senders.into_iter().map(joined).sum()
     })
+}
+
+fn joined<T>(thread: thread::ScopedJoinHandle<'_, Result<T>>) -> Result<T> {
+    thread.join().map_err(|_| anyhow!("a thread panicked"))?
 }
 
 /// Sends so many spans, spread over the last 30 days, and gives how many model calls were among them.
@@ -100,99 +107,90 @@ fn now() -> u64 {
 }
 
 pub(crate) fn on_sqlite(spans: u64) -> Result<()> {
-    run("", spans, || Ok(()))
+    let mut month = Month::fill("", spans)?;
+    month.time_queries(Flow::Steady, || Ok(()))?;
+    month.time_queries(Flow::Full, || Ok(()))?;
+    month.report()
 }
 
-/// `settle` waits for any work that the store has left to do on the month, which came in minutes.
-fn run(config: &str, spans: u64, settle: impl FnOnce() -> Result<()>) -> Result<()> {
-    let (console, began) = (Console::start(config)?, Instant::now());
-    let calls = fill(console.address, &console.key, spans)?;
-    let rate = spans as f64 / began.elapsed().as_secs_f64();
-    println!("{spans} spans, of which {calls} are model calls, at {rate:.0} a second.\n");
-    settle()?;
-    ensure!(console.get("/v1/telemetry/summary")?["requests"] == calls, "the total is not what was sent");
+/// How fast spans come while queries are timed.
+enum Flow {
+    Steady,
+    Full,
+}
 
-    let (made, queries) = (AtomicU64::new(spans), queries(&console)?);
-    let steady = Duration::from_secs_f64((BATCH * STEADY_SENDERS) as f64 / STEADY_SPANS_PER_SECOND);
-    let mut columns = Vec::new();
-    for (senders, pause) in [(STEADY_SENDERS, steady), (SENDERS, Duration::ZERO)] {
+/// A console that holds a month of spans.
+struct Month {
+    console: Console,
+    next_batch: AtomicU64,
+    queries: Vec<(&'static str, String)>,
+    /// So many spans a second, and each query's times beside them.
+    timed: Vec<(f64, Vec<Samples>)>,
+}
+
+impl Month {
+    fn fill(config: &str, spans: u64) -> Result<Self> {
+        let (console, began) = (Console::start(config)?, Instant::now());
+        let calls = fill(console.address, &console.key, spans)?;
+        let rate = spans as f64 / began.elapsed().as_secs_f64();
+        println!("{spans} spans, of which {calls} are model calls, at {rate:.0} a second.\n");
+        ensure!(console.get("/v1/telemetry/summary")?["requests"] == calls, "the total is not what was sent");
+        Ok(Self { queries: queries::all(&console)?, console, next_batch: spans.into(), timed: Vec::new() })
+    }
+
+    fn send_one_batch(&self) -> Result<()> {
+        let batch = Batch::new(self.next_batch.fetch_add(1, Relaxed), now());
+        request(self.console.address, &self.console.key, "POST /v1/traces", &batch.body).map(drop)
+    }
+
+    /// `prepare` runs before each query, and is not timed.
+    fn time_queries(&mut self, flow: Flow, prepare: impl Fn() -> Result<()>) -> Result<()> {
+        let steady = Duration::from_secs_f64((BATCH * STEADY_SENDERS) as f64 / STEADY_SPANS_PER_SECOND);
+        let (senders, pause) = match flow {
+            Flow::Steady => (STEADY_SENDERS, steady),
+            Flow::Full => (SENDERS, Duration::ZERO),
+        };
+        let (Console { address, key, .. }, made) = (&self.console, &self.next_batch);
         let (is_done, before, began) = (AtomicBool::new(false), made.load(Relaxed), Instant::now());
         let next = || {
             thread::sleep(pause.mul_f64(2.0 * fastrand::f64()));
             (!is_done.load(Relaxed)).then(|| Batch::new(made.fetch_add(1, Relaxed), now()))
         };
-        let (address, key) = (console.address, &console.key);
         let times = thread::scope(|scope| {
-            let ingest = scope.spawn(|| send(address, key, senders, next));
-            let times = time_each(&console, &queries);
+            let ingest = scope.spawn(|| send(*address, key, senders, next));
+            let times = self.time_each(prepare);
             is_done.store(true, Relaxed);
-            ingest.join().map_err(|_| anyhow!("a sender panicked"))?.and(times)
+            joined(ingest).and(times)
         })?;
         let rate = ((made.load(Relaxed) - before) * BATCH) as f64 / began.elapsed().as_secs_f64();
-        columns.push((rate, times));
+        self.timed.push((rate, times));
+        Ok(())
     }
-    let heads =
-        String::from_iter(columns.iter().map(|(rate, _)| format!(" ms beside {rate:.0} spans/s | worst |")));
-    println!("| query |{heads}\n|---|--:|--:|--:|--:|");
-    for (row, (name, _)) in queries.iter().enumerate() {
-        let cell = |(_, times): &(_, Vec<Samples>)| {
-            format!(" {:.0} | {:.0} |", times[row].median(), times[row].quantile(1.0))
-        };
-        println!("| {name} |{}", String::from_iter(columns.iter().map(cell)));
-    }
-    println!("\nThe console's peak memory was {:.0} MB.", console.process.peak_mb()?);
-    console.process.stop()?;
-    Ok(fs::remove_dir_all(scratch("console")?)?)
-}
 
-fn time_each(console: &Console, queries: &[(&str, String)]) -> Result<Vec<Samples>> {
-    let mut times = Vec::from_iter(queries.iter().map(|_| Samples::default()));
-    for _ in 0..5 {
-        for ((_, path), times) in queries.iter().zip(&mut times) {
-            let began = Instant::now();
-            console.get(path)?;
-            times.push(began.elapsed().as_secs_f64() * 1000.0);
+    fn time_each(&self, prepare: impl Fn() -> Result<()>) -> Result<Vec<Samples>> {
+        let mut times = Vec::from_iter(self.queries.iter().map(|_| Samples::default()));
+        for _ in 0..5 {
+            for ((_, path), times) in self.queries.iter().zip(&mut times) {
+                prepare()?;
+                let began = Instant::now();
+                self.console.get(path)?;
+                times.push(began.elapsed().as_secs_f64() * 1000.0);
+            }
         }
+        Ok(times)
     }
-    Ok(times)
-}
 
-/// Over all 30 days, from a time that is on no round hour.
-fn queries(console: &Console) -> Result<Vec<(&'static str, String)>> {
-    let from = jiff::Timestamp::from_second((now() - 30 * DAY + 1234) as i64)?;
-    let usage = |route: &str, more: &str| format!("/v1/telemetry/{route}?from={from}{more}");
-    let middle = jiff::Timestamp::from_second((now() - 15 * DAY) as i64)?;
-    let old = console.get(&usage("recent", &format!("&to={middle}&agent=agent-1&limit=1")))?;
-    let text = |name: &str| {
-        old["rows"][0][name].as_str().map(str::to_owned).ok_or_else(|| anyhow!("no call has {name}"))
-    };
-    Ok(vec![
-        ("summary", usage("summary", "")),
-        ("summary of a model and a status", usage("summary", "&model=gpt-4.1&status=success")),
-        ("summary of a status", usage("summary", "&status=success")),
-        ("summary of a provider", usage("summary", "&provider=openai")),
-        ("summary of an app", usage("summary", "&app=app-1")),
-        ("summary of a prompt", usage("summary", "&prompt=prompt-1")),
-        ("summary of an environment", usage("summary", "&environment=production")),
-        ("summary of an agent", usage("summary", "&agent=agent-1")),
-        ("summary of an end user", usage("summary", &format!("&user={}", text("user")?))),
-        ("time series", usage("timeseries", "")),
-        ("time series by the hour, of an app", usage("timeseries", "&step_seconds=3600&app=app-1")),
-        ("time series of an agent", usage("timeseries", "&agent=agent-1")),
-        ("top models", usage("top-models", "")),
-        ("by agent", usage("attribution", "&group_by=agent")),
-        ("by prompt, of a provider", usage("attribution", "&group_by=prompt&provider=openai")),
-        ("by end user", usage("attribution", "&group_by=user")),
-        ("top 20 end users of a model", usage("attribution", "&group_by=user&model=gpt-4.1&limit=20")),
-        ("top 20 end users of a status", usage("attribution", "&group_by=user&status=success&limit=20")),
-        ("by session", usage("attribution", "&group_by=session&sort=recent")),
-        ("by session, the costliest", usage("attribution", "&group_by=session")),
-        ("recent", usage("recent", "")),
-        ("recent errors of a model", usage("recent", "&model=o3&status=error")),
-        ("recent of a session", usage("recent", &format!("&session={}", text("session")?))),
-        ("the filters' choices", "/v1/telemetry/catalog".into()),
-        ("a trace by its request id", format!("/v1/telemetry/requests/{}", text("request_id")?)),
-        ("a trace", format!("/v1/telemetry/traces/{}", text("trace_id")?)),
-        ("Dakora's list of executions", "/api/projects/w/executions".into()),
-    ])
+    fn report(self) -> Result<()> {
+        let heads = self.timed.iter().map(|(rate, _)| format!(" ms beside {rate:.0} spans/s | worst |"));
+        println!("| query |{}\n|---|{}", String::from_iter(heads), "--:|--:|".repeat(self.timed.len()));
+        for (row, (name, _)) in self.queries.iter().enumerate() {
+            let cell = |(_, times): &(_, Vec<Samples>)| {
+                format!(" {:.0} | {:.0} |", times[row].median(), times[row].quantile(1.0))
+            };
+            println!("| {name} |{}", String::from_iter(self.timed.iter().map(cell)));
+        }
+        println!("\nThe console's peak memory was {:.0} MB.", self.console.process.peak_mb()?);
+        self.console.process.stop()?;
+        Ok(fs::remove_dir_all(scratch("console")?)?)
+    }
 }

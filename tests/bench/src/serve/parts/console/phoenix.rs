@@ -1,42 +1,14 @@
-//! The parts that need another server, which `tests/install` installs.
+//! The console beside Phoenix, which `tests/install` installs.
 
-use std::net::{SocketAddr, TcpStream};
+use std::net::TcpStream;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 use std::{env, fs, thread};
 
 use anyhow::{Result, ensure};
 
-use super::{BATCH, Console, fill, request};
+use super::{BATCH, Console, fill};
 use crate::rig::{Process, free_address, in_repository, scratch, wait_until};
-
-pub(crate) fn on_clickhouse(spans: u64) -> Result<()> {
-    let (address, data) = (free_address()?, scratch("clickhouse")?);
-    let _ = fs::remove_dir_all(&data);
-    let mut front = Command::new(in_repository(".tools/python/bin/python"));
-    let engine = Process::start(
-        front.arg(in_repository("tests/real/clickhouse_front.py")).arg(address.port().to_string()).arg(&data),
-    )?;
-    wait_until("ClickHouse listens", || TcpStream::connect(address).is_ok())?;
-    super::run(&format!("console.clickhouse.url = 'http://{address}'"), spans, || wait_for_merges(address))?;
-    drop(engine);
-    Ok(fs::remove_dir_all(data)?)
-}
-
-fn wait_for_merges(engine: SocketAddr) -> Result<()> {
-    // The server looks for a next merge every few seconds.
-    const QUIET: Duration = Duration::from_secs(10);
-    let (began, mut merged_for) = (Instant::now(), Duration::ZERO);
-    while began.elapsed() < merged_for + QUIET {
-        if request(engine, "", "POST /", b"SELECT count() FROM system.merges")?.trim_ascii() != b"0" {
-            merged_for = began.elapsed();
-        }
-        ensure!(merged_for < Duration::from_secs(600), "ClickHouse is still merging");
-        thread::sleep(Duration::from_secs(1));
-    }
-    println!("Merges went on for {:.0} s more.\n", merged_for.as_secs_f64());
-    Ok(())
-}
 
 /// Each has the same spans, and is timed until it has stored them all.
 pub(crate) fn beside_phoenix() -> Result<()> {
