@@ -6,23 +6,27 @@ use super::rows::{Source, in_parts};
 use crate::store::{Calls, Dimension, Key, Sql};
 
 pub(super) const CANCELLED: &str = "countIf(sign < 0)";
-/// Counts are exact up to 10,000, and an estimate of that may be a little over.
-const LEAST_ESTIMATE: u64 = 10_500;
 
-/// The values of a key, as a set of hashes that turns into a HyperLogLog once it is large.
+/// The values of a key, as a set of hashes that turns into an estimate once it is large.
 pub(super) struct Sketch {
     pub(super) of: Key,
-    /// A smaller one is quicker to merge. With 15, the standard error is 0.6%.
-    bits: u8,
-    /// The set holds `2 ^ (bits - 4)`. This is less by more than any estimate is off.
+    function: &'static str,
+    /// Less than the set can hold, by more than any estimate is off.
     exact_to: u64,
+    /// Up to here, a result that may not be exact is counted again.
+    recounted_to: u64,
 }
 
 impl Sketch {
     pub(super) fn new(of: Key) -> Self {
-        // A few thousand users may have millions of calls, which would be slow to count again.
-        let (bits, exact_to) = if of == Key::Text(Dimension::User) { (18, 15_000) } else { (15, 1900) };
-        Self { of, bits, exact_to }
+        match of {
+            // A few thousand users may have millions of calls, which would be slow to count again.
+            Key::Text(Dimension::User) => {
+                Self { of, function: "uniq", exact_to: 60_000, recounted_to: 10_000 }
+            }
+            // It merges three times as fast. At any precision but its default, some counts are 2% too high.
+            _ => Self { of, function: "uniqCombined", exact_to: 8000, recounted_to: 60_000 },
+        }
     }
 
     pub(super) fn state(&self) -> String {
@@ -31,12 +35,12 @@ impl Sketch {
             (_, Key::Text(_)) => (By::from(self.of).key, "''"),
             _ => (By::from(self.of).key, "0"),
         };
-        format!("uniqCombinedIfState({})({column}, {column} != {none})", self.bits)
+        format!("{}IfState({column}, {column} != {none})", self.function)
     }
 
     /// Whether an estimate can be given as the count. It has the values of cancelled rows too.
     pub(super) fn stands(&self, estimate: u64, cancelled: u64) -> bool {
-        estimate >= LEAST_ESTIMATE || (estimate <= self.exact_to && cancelled == 0)
+        estimate > self.recounted_to || (estimate <= self.exact_to && cancelled == 0)
     }
 }
 
@@ -45,7 +49,7 @@ pub(super) fn estimates(source: &Source, calls: &Calls, sketches: &[Sketch]) -> 
     let (mut states, mut merged) = (String::new(), Vec::new());
     for (position, sketch) in sketches.iter().enumerate() {
         states += &format!(", {} AS state_{position}", sketch.state());
-        merged.push(format!("uniqCombinedIfMerge({})(state_{position})", sketch.bits));
+        merged.push(format!("{}IfMerge(state_{position})", sketch.function));
     }
     let select = Sql::new(format!("SELECT {CANCELLED} AS cancelled{states} "));
     let part = |rows, are_whole_days: bool| {

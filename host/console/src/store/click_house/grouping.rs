@@ -55,9 +55,9 @@ pub(super) fn groups(source: &Source, grouping: &Grouping, leaders: Option<&[i64
         "{text} AS text, {number} AS number, last_us, CAST([{}] AS Array(Int64)) AS sums",
         sums.join(", ")
     );
-    Sql::new(format!("SELECT {columns} FROM "))
-        .append(passing(source, grouping, grouping.key.into(), leaders))
-        .then(format!(" ORDER BY {order} LIMIT {} OFFSET {}", grouping.page.len(), grouping.page.start,))
+    let page = format!(" ORDER BY {order} LIMIT {} OFFSET {}", grouping.page.len(), grouping.page.start);
+    let groups = passing(source, grouping, grouping.key.into(), leaders);
+    Sql::new(format!("SELECT {columns} FROM ")).append(groups).then(page)
 }
 
 pub(super) fn count(source: &Source, grouping: &Grouping) -> Sql {

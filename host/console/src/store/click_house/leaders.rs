@@ -25,6 +25,7 @@ pub(super) fn select(source: &Source, grouping: &Grouping) -> Option<Sql> {
     };
     let amounts = match projections::rollup(calls, Some(hashes), &[*measure]) {
         // Read as a table, a rollup's million groups are added up once, and not before the union too.
+        // A part without the rollup would be left out, so a migration that adds one must materialize it.
         Some(rollup) => {
             let rollup = format!("mergeTreeProjection(currentDatabase(), {OBSERVATIONS}, {rollup})");
             let (rollup, sum) = (Source::View(rollup), format!("finalizeAggregation(`sum({amount})`)"));

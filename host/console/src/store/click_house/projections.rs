@@ -1,7 +1,7 @@
 //! Rollups and narrow copies of the rows, which the server keeps in step with each part of the table.
 //!
 //! A query names the one that it should be answered from, since trying them all takes longer than most answers.
-//! A wrong choice costs only time.
+//! A wrong choice costs only time, except in `leaders`, which reads a rollup as a table.
 
 use super::columns::Column::{self, Day, Hour, SessionKey, Text, UserKey};
 use super::columns::{derived, net};
@@ -56,7 +56,7 @@ const ROLLUPS: &[Rollup] = &[
 /// Rollups of how many traces, users and sessions there are. Each of their rows is slow to read, so they have
 /// few columns.
 const COUNTS: [(&str, &[Column]); 2] =
-    [("counts_by_status", BROAD_FILTERS), ("counts_by_provider", &[Text(Provider), Text(Status)])];
+    [("counts_by_status", BROAD_FILTERS), ("counts_by_model", &[Text(Status), Text(Provider), Text(Model)])];
 
 /// The rows without their ids and attributes, in an order that keeps some of them together.
 struct Sorted {

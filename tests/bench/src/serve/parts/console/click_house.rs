@@ -26,10 +26,10 @@ pub(crate) fn on_clickhouse(spans: u64) -> Result<()> {
     // The server remembers where a condition held, which would make each query but the first a repeat.
     let forget = || engine.run("SYSTEM DROP QUERY CONDITION CACHE").map(drop);
     engine.wait_for_merges()?;
-    month.time_queries(Flow::Steady, forget)?;
+    month.time_queries("filled", Flow::Steady, forget)?;
     engine.merge_past_partitions(&month)?;
-    month.time_queries(Flow::Steady, forget)?;
-    month.time_queries(Flow::Full, forget)?;
+    month.time_queries("merged", Flow::Steady, forget)?;
+    month.time_queries("merged", Flow::Full, forget)?;
     month.report()?;
     drop(process);
     Ok(fs::remove_dir_all(data)?)

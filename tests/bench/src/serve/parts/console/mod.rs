@@ -108,8 +108,8 @@ fn now() -> u64 {
 
 pub(crate) fn on_sqlite(spans: u64) -> Result<()> {
     let mut month = Month::fill("", spans)?;
-    month.time_queries(Flow::Steady, || Ok(()))?;
-    month.time_queries(Flow::Full, || Ok(()))?;
+    month.time_queries("filled", Flow::Steady, || Ok(()))?;
+    month.time_queries("filled", Flow::Full, || Ok(()))?;
     month.report()
 }
 
@@ -124,8 +124,8 @@ struct Month {
     console: Console,
     next_batch: AtomicU64,
     queries: Vec<(&'static str, String)>,
-    /// So many spans a second, and each query's times beside them.
-    timed: Vec<(f64, Vec<Samples>)>,
+    /// A heading, and each query's times.
+    timed: Vec<(String, Vec<Samples>)>,
 }
 
 impl Month {
@@ -144,7 +144,7 @@ impl Month {
     }
 
     /// `prepare` runs before each query, and is not timed.
-    fn time_queries(&mut self, flow: Flow, prepare: impl Fn() -> Result<()>) -> Result<()> {
+    fn time_queries(&mut self, state: &str, flow: Flow, prepare: impl Fn() -> Result<()>) -> Result<()> {
         let steady = Duration::from_secs_f64((BATCH * STEADY_SENDERS) as f64 / STEADY_SPANS_PER_SECOND);
         let (senders, pause) = match flow {
             Flow::Steady => (STEADY_SENDERS, steady),
@@ -163,7 +163,7 @@ impl Month {
             joined(ingest).and(times)
         })?;
         let rate = ((made.load(Relaxed) - before) * BATCH) as f64 / began.elapsed().as_secs_f64();
-        self.timed.push((rate, times));
+        self.timed.push((format!("{state}: ms beside {rate:.0} spans/s"), times));
         Ok(())
     }
 
@@ -181,7 +181,7 @@ impl Month {
     }
 
     fn report(self) -> Result<()> {
-        let heads = self.timed.iter().map(|(rate, _)| format!(" ms beside {rate:.0} spans/s | worst |"));
+        let heads = self.timed.iter().map(|(heading, _)| format!(" {heading} | worst |"));
         println!("| query |{}\n|---|{}", String::from_iter(heads), "--:|--:|".repeat(self.timed.len()));
         for (row, (name, _)) in self.queries.iter().enumerate() {
             let cell = |(_, times): &(_, Vec<Samples>)| {
