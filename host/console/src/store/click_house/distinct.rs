@@ -1,6 +1,6 @@
 //! Counting traces, users and sessions with sketches, which rollups can hold.
 
-use super::grouping::{By, hash_of};
+use super::grouping::By;
 use super::projections::{self, trying};
 use super::rows::{Source, in_parts};
 use crate::store::{Calls, Dimension, Key, Sql};
@@ -30,12 +30,8 @@ impl Sketch {
     }
 
     pub(super) fn state(&self) -> String {
-        let (column, none) = match (hash_of(self.of), self.of) {
-            (Some(hash), _) => (hash.into(), "0"),
-            (_, Key::Text(_)) => (By::from(self.of).key, "''"),
-            _ => (By::from(self.of).key, "0"),
-        };
-        format!("{}IfState({column}, {column} != {none})", self.function)
+        let (By { key, .. }, none) = By::counting(self.of);
+        format!("{}IfState({key}, {key} != {none})", self.function)
     }
 
     /// Whether an estimate can be given as the count. It has the values of cancelled rows too.

@@ -16,6 +16,14 @@ impl By {
     fn column(column: Column) -> Self {
         Self { key: column.sql().into(), column: Some(column) }
     }
+
+    /// The quickest way to tell a key's values apart, and what a row that has none gives.
+    pub(super) fn counting(key: Key) -> (Self, &'static str) {
+        match key {
+            Key::Text(of) => Column::hashes(of).map_or((key.into(), "''"), |it| (Self::column(it), "0")),
+            _ => (key.into(), "0"),
+        }
+    }
 }
 
 impl From<Key> for By {
@@ -35,7 +43,7 @@ impl From<Key> for By {
     }
 }
 
-pub(super) fn hash_of(key: Key) -> Option<&'static str> {
+fn hash_of(key: Key) -> Option<&'static str> {
     if let Key::Text(dimension) = key { Column::hashes(dimension).map(Column::sql) } else { None }
 }
 
@@ -61,11 +69,9 @@ pub(super) fn groups(source: &Source, grouping: &Grouping, leaders: Option<&[i64
 }
 
 pub(super) fn count(source: &Source, grouping: &Grouping) -> Sql {
-    let (by, has_key) = match grouping.key {
-        Key::Text(of) if let Some(hashes) = Column::hashes(of) => (By::column(hashes), " WHERE key != 0"),
-        Key::Text(_) => (grouping.key.into(), " WHERE key != ''"),
-        key => (key.into(), ""),
-    };
+    let (by, none) = By::counting(grouping.key);
+    let has_key =
+        if let Key::Text(_) = grouping.key { format!(" WHERE key != {none}") } else { String::new() };
     Sql::new("SELECT count() FROM ").append(passing(source, grouping, by, None)).then(has_key)
 }
 
