@@ -73,6 +73,8 @@ static_resources:
         - endpoint:
             address: {socket_address: {address: 127.0.0.1, port_value: 8000}}
   - name: spantap
+    # Each call is a request to the processor until that has read it. Past the default of 1,024, records are lost.
+    circuit_breakers: {thresholds: [{max_requests: 1000000, max_pending_requests: 1000000}]}
     load_assignment:
       cluster_name: spantap
       endpoints:

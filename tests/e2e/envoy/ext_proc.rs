@@ -1,11 +1,21 @@
 //! What is particular to the external processor.
 
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::body::Body;
+use http::{Request, Response};
+use http_body_util::BodyExt;
+use hyper_util::client::legacy::Client;
+use hyper_util::rt::TokioExecutor;
 use serde_json::json;
+use tokio::sync::Barrier;
+use tokio::task::JoinSet;
 
 use super::provider::Provider;
 use super::setup::{ONLY_OPENAI, Setup};
 use super::{CHAT_PATH, assert_has, span_of};
-use crate::support::{DELTA, FINISH, net, wait_for};
+use crate::support::{DELTA, FINISH, REQUEST, net, wait_for};
 
 fn setup(provider: &Provider) -> Setup {
     Setup::of("ext-proc.yaml").openai(provider.address).redirect("127.0.0.1:8000", provider.address)
@@ -42,6 +52,45 @@ fn envoy_does_not_wait_for_it_and_gives_up_on_one_that_hangs() {
     // More than the buffers between Envoy and the processor hold.
     std::thread::spawn(|| call.event(&DELTA.repeat(1 << 20)).event(FINISH).end(""));
     assert!(net::read_all(client).ends_with("\r\n0\r\n\r\n"));
+}
+
+#[test]
+#[ignore = "needs Envoy: run tests/run"]
+fn more_calls_at_once_than_envoys_default_limit_each_have_a_record() {
+    const CALLS: usize = 1100;
+    let all_open = Arc::new(Barrier::new(CALLS));
+    let provider = net::serve(move |request| {
+        let all_open = Arc::clone(&all_open);
+        async move {
+            request.into_body().collect().await.unwrap();
+            all_open.wait().await;
+            Response::new(Body::from("{}"))
+        }
+    });
+    let mut envoy = Setup::of("ext-proc.yaml")
+        .openai(provider)
+        .openai_options("explicit_http_config: {http2_protocol_options: {max_concurrent_streams: 100}}")
+        .before(
+            "type: LOGICAL_DNS",
+            "circuit_breakers: {thresholds: [{max_requests: 2000, max_pending_requests: 2000}]}",
+        )
+        .start_with_processor(ONLY_OPENAI);
+
+    // Envoy limits the streams of one connection too.
+    let clients = [(); 2].map(|()| Client::builder(TokioExecutor::new()).http2_only(true).build_http());
+    let mut calls = JoinSet::new();
+    for client in clients.iter().cycle().take(CALLS) {
+        let request = Request::post(format!("http://{}{CHAT_PATH}", envoy.address)).body(Body::from(REQUEST));
+        let response = client.request(request.unwrap());
+        let call = async {
+            let response = tokio::time::timeout(Duration::from_secs(60), response).await.unwrap().unwrap();
+            assert_eq!(response.status(), 200);
+            response.into_body().collect().await.unwrap();
+        };
+        calls.spawn_on(call, net::RUNTIME.handle());
+    }
+    net::RUNTIME.block_on(calls.join_all());
+    envoy.spans(CALLS);
 }
 
 #[test]
