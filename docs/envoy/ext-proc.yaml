@@ -26,6 +26,8 @@ static_resources:
               "@type": type.googleapis.com/envoy.extensions.filters.http.ext_proc.v3.ExternalProcessor
               grpc_service: {envoy_grpc: {cluster_name: spantap}}
               observability_mode: true
+              # So long after a call's end, Envoy drops what the processor has not read of it. The default is 5s.
+              deferred_close_timeout: 30s
               # Without this, calls fail while the processor is down.
               failure_mode_allow: true
               processing_mode:

@@ -58,6 +58,7 @@ spec:
               cluster_name: outbound|4748||spantap.istio-system.svc.cluster.local
               authority: spantap.istio-system.svc.cluster.local
           observability_mode: true
+          deferred_close_timeout: 30s
           failure_mode_allow: true
           processing_mode:
             request_body_mode: STREAMED

@@ -167,7 +167,8 @@ fn on_a_cluster_alone() {
 #[ignore = "needs Envoy: run tests/run"]
 fn in_ext_proc() {
     let provider = Provider::start();
-    let mut envoy = setup("ext-proc.yaml", &provider).openai_options(HTTP1).start_with_processor(ONLY_OPENAI);
+    let setup = setup("ext-proc.yaml", &provider).openai_options(HTTP1).without("deferred_close_timeout");
+    let mut envoy = setup.start_with_processor(ONLY_OPENAI);
     let expected = end_calls(&envoy, &provider);
     let spans = envoy.spans(expected.len());
     for (id, attributes) in expected {

@@ -17,8 +17,12 @@ use super::setup::{ONLY_OPENAI, Setup};
 use super::{CHAT_PATH, assert_has, span_of};
 use crate::support::{DELTA, FINISH, REQUEST, net, wait_for};
 
+/// With Envoy's shorter default, so that the record of a call that broke off comes soon.
 fn setup(provider: &Provider) -> Setup {
-    Setup::of("ext-proc.yaml").openai(provider.address).redirect("127.0.0.1:8000", provider.address)
+    Setup::of("ext-proc.yaml")
+        .without("deferred_close_timeout")
+        .openai(provider.address)
+        .redirect("127.0.0.1:8000", provider.address)
 }
 
 #[test]
@@ -91,6 +95,18 @@ fn more_calls_at_once_than_envoys_default_limit_each_have_a_record() {
     }
     net::RUNTIME.block_on(calls.join_all());
     envoy.spans(CALLS);
+}
+
+#[test]
+#[ignore = "needs Envoy: run tests/run"]
+fn a_stall_longer_than_envoys_default_wait_loses_no_record() {
+    let provider = Provider::start();
+    let mut envoy = Setup::of("ext-proc.yaml").openai(provider.address).start_with_processor(ONLY_OPENAI);
+    envoy.processor.as_ref().unwrap().send_signal("STOP");
+    provider.serve(envoy.send(CHAT_PATH, "stalled"));
+    std::thread::sleep(Duration::from_secs(6));
+    envoy.processor.as_ref().unwrap().send_signal("CONT");
+    assert_has(&envoy.spans(1)[0], &json!({"gen_ai.usage.output_tokens": 3}));
 }
 
 #[test]
