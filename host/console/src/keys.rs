@@ -126,7 +126,8 @@ pub(crate) fn create(connection: &Connection, role: &Role, label: &str) -> Resul
     if workspace.is_some_and(|name| !is_name(name)) {
         return Err(Error::Name);
     }
-    let row = params![id(&key), hash(&key), role.to_string(), workspace, to_name(label), Time::now().0];
+    let label = to_name(label);
+    let row = params![id(&key), hash(&key), role.to_string(), workspace, &*label, Time::now().0];
     connection.execute("INSERT INTO key VALUES (?, ?, ?, ?, ?, ?, NULL)", row)?;
     Ok(key)
 }

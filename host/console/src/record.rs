@@ -1,6 +1,7 @@
 //! The rows that both stores hold. In them, an empty text stands for one that is unknown.
 
 use sha2::{Digest, Sha256};
+use spantap_model::Text;
 pub(crate) use spantap_model::feed::MAX_NAME_BYTES;
 use spantap_model::feed::name_of;
 
@@ -11,37 +12,37 @@ const NANOS_PER_USD: f64 = 1e9;
 table! {
     /// One span: a model call, an agent's run, a tool call, a retrieval or a step of a workflow.
     Record {
-        workspace: String,
+        workspace: Text,
         /// See [`trace_key`].
         trace_key: i64,
-        trace_id: String,
-        span_id: String,
-        parent_id: String,
+        trace_id: Text,
+        span_id: Text,
+        parent_id: Text,
         /// The trace that a direct execution says it was started from.
-        parent_trace_id: String,
-        name: String,
+        parent_trace_id: Text,
+        name: Text,
         /// One of the words in [`kind`].
-        kind: String,
-        operation: String,
-        service: String,
+        kind: Text,
+        operation: Text,
+        service: Text,
         start_us: i64,
         duration_us: Option<i64>,
         first_token_us: Option<i64>,
         /// `success`, `error`, `cancelled` or `unknown`.
-        status: String,
-        error_type: String,
-        provider: String,
-        model: String,
-        app: String,
-        end_user: String,
-        session: String,
-        agent: String,
-        prompt: String,
+        status: Text,
+        error_type: Text,
+        provider: Text,
+        model: Text,
+        app: Text,
+        end_user: Text,
+        session: Text,
+        agent: Text,
+        prompt: Text,
         /// Every prompt template that was used, each as [`listed`] writes it.
-        templates: String,
-        environment: String,
-        request_id: String,
-        provider_request_id: String,
+        templates: Text,
+        environment: Text,
+        request_id: Text,
+        provider_request_id: Text,
         input_tokens: Option<i64>,
         output_tokens: Option<i64>,
         cache_read_tokens: Option<i64>,
@@ -51,9 +52,9 @@ table! {
         cost_nanos: Option<i64>,
         estimated_nanos: Option<i64>,
         /// Why the cost is not known: `estimated`, `missing` or `unpriced`.
-        gap: String,
+        gap: Text,
         /// How the tap's plugin failed.
-        fault: String,
+        fault: Text,
         cache_hit: Option<bool>,
         attempts: Option<i64>,
         fallback: Option<bool>,
@@ -63,11 +64,11 @@ table! {
         revision: u32,
         /// 1, or in ClickHouse -1 for a row that cancels an old revision.
         sign: i8,
-        status_message: String,
+        status_message: Text,
         /// A JSON object.
-        attributes: String,
+        attributes: Text,
         /// A JSON array.
-        events: String,
+        events: Text,
     }
 }
 
@@ -132,8 +133,8 @@ pub(crate) fn is_name(text: &str) -> bool {
 }
 
 /// Makes a name of any text.
-pub(crate) fn to_name(text: &str) -> String {
-    name_of(text).into_owned()
+pub(crate) fn to_name(text: &str) -> Text {
+    name_of(text).into()
 }
 
 pub(crate) fn known(text: &str) -> Option<String> {

@@ -28,7 +28,7 @@ pub(crate) struct Tap {
 impl Tap {
     /// The tap that a resource describes, if it is one.
     pub(crate) fn of(resource: &Attributes) -> Option<Self> {
-        let text = |name| resource.get(name)?.as_str().map(to_name);
+        let text = |name| resource.get(name)?.as_str().map(|text| to_name(text).into_string());
         let dropped = resource.get(DROPPED)?.as_i64()?;
         Some(Self {
             instance: text("service.instance.id")?,

@@ -136,5 +136,5 @@ pub(super) fn page(limit: u32, offset: u32) -> Result<Range<usize>, ApiError> {
 
 /// A name to look for. An empty one is none, and a long one is cut as those in spans are.
 pub(super) fn sought(name: Option<&String>) -> Option<String> {
-    name.map(|name| to_name(name)).filter(|name| !name.is_empty())
+    name.map(|name| to_name(name).into_string()).filter(|name| !name.is_empty())
 }

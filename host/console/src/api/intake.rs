@@ -212,7 +212,7 @@ async fn log_execution(Project(scope): Project, State(app): State<App>, request:
         span.into_record(&scope.chosen()?, reading.settings.prices.as_ref()).map_err(ApiError::invalid)
     };
     let (record, _room) = app.admission.read(request, read).await?;
-    let trace_id = record.trace_id.clone();
+    let trace_id = record.trace_id.to_string();
     app.writer.write(vec![record], false).await?;
     Ok(Json(Logged { trace_id, status: "logged" }))
 }

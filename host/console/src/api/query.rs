@@ -143,7 +143,10 @@ impl Query {
     pub(super) fn calls(&self, scope: &Scope) -> Result<Calls, ApiError> {
         let filters = [
             (Dimension::Model, sought(self.model.as_ref())),
-            (Dimension::Provider, sought(self.provider.as_ref()).map(|name| crate::ingest::provider(&name))),
+            (
+                Dimension::Provider,
+                sought(self.provider.as_ref()).map(|name| crate::ingest::provider(&name).into()),
+            ),
             (Dimension::App, sought(self.app.as_ref())),
             (Dimension::Status, self.status.map(|status| STATUSES[status as usize].into())),
             (Dimension::User, sought(self.user.as_ref())),

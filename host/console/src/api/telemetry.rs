@@ -231,7 +231,8 @@ async fn catalog(caller: Caller, State(app): State<App>) -> Answer<Catalog> {
     let may_see_apps = caller.is_admin()
         || scope.workspace() == settings.apps_workspace.as_deref().or(Some(DEFAULT_WORKSPACE));
     let models = priced.iter().map(|(_, model)| (*model).to_owned()).collect();
-    let providers = priced.iter().filter_map(|(vendor, _)| vendor.map(ingest::provider)).collect();
+    let providers =
+        priced.iter().filter_map(|(vendor, _)| vendor.map(|name| ingest::provider(name).into())).collect();
     let apps = settings.apps.iter().filter(|_| may_see_apps).cloned().collect();
     Ok(Json(Catalog {
         models: choices(Dimension::Model, models).await?,

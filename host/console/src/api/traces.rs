@@ -71,17 +71,17 @@ pub(super) struct SpanInfo {
 impl From<&Record> for SpanInfo {
     fn from(span: &Record) -> Self {
         Self {
-            trace_id: span.trace_id.clone(),
-            span_id: span.span_id.clone(),
+            trace_id: span.trace_id.to_string(),
+            span_id: span.span_id.to_string(),
             parent_span_id: known(&span.parent_id),
-            name: span.name.clone(),
-            kind: span.kind.clone(),
+            name: span.name.to_string(),
+            kind: span.kind.to_string(),
             operation: known(&span.operation),
             service: known(&span.service),
             start_time: Some(Time(span.start_us)),
             latency_ms: span.duration_us.map(to_millis),
             first_token_ms: span.first_token_us.map(to_millis),
-            status: span.status.clone(),
+            status: span.status.to_string(),
             error_type: known(&span.error_type),
             provider: known(&span.provider),
             model: known(&span.model),
@@ -174,7 +174,7 @@ async fn trace_of_request(scope: Scope, State(app): State<App>, InPath(id): InPa
     for whose in [Dimension::RequestId, Dimension::ProviderRequestId] {
         let calls = Calls::new(&scope, Time::FIRST..Time::LAST).whose(whose, Test::Is(id.clone()));
         if let Some(call) = app.store.newest(calls, 0..1).await?.pop() {
-            return trace(scope, State(app), InPath(call.trace_id)).await;
+            return trace(scope, State(app), InPath(call.trace_id.into())).await;
         }
     }
     Err(ApiError::unknown("request"))

@@ -11,16 +11,19 @@ mod writes;
 
 use std::sync::Arc;
 
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use serde_json::value::RawValue;
-use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 pub(crate) use pricing::provider;
 pub(crate) use writer::{Inbox, Refusal, Writer};
 
-pub(crate) type Attributes = Map<String, Value>;
+/// Hashed, since a span is asked for about a hundred names.
+pub(crate) type Attributes = IndexMap<String, Value, RandomState>;
 
 /// A span, in whichever format it came.
 #[derive(Debug, Default)]

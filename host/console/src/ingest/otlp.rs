@@ -92,7 +92,7 @@ fn value(any: AnyValue) -> Value {
         Some(any_value::Value::IntValue(number)) => number.into(),
         Some(any_value::Value::DoubleValue(number)) => number.into(),
         Some(any_value::Value::ArrayValue(array)) => array.values.into_iter().map(value).collect(),
-        Some(any_value::Value::KvlistValue(list)) => attributes(list.values).into(),
+        Some(any_value::Value::KvlistValue(list)) => Value::from_iter(attributes(list.values)),
         Some(any_value::Value::BytesValue(bytes)) => BASE64_STANDARD.encode(bytes).into(),
         _ => Value::Null,
     }

@@ -95,7 +95,7 @@ fn value(any: Value) -> Value {
         ("intValue", Some(digits)) => digits.parse::<i64>().map_or(inner, Value::from),
         ("doubleValue", Some(digits)) => digits.parse::<f64>().map_or(inner, Value::from),
         ("arrayValue", _) => items(take(&mut inner, "values")).map(value).collect(),
-        ("kvlistValue", _) => attributes(take(&mut inner, "values")).into(),
+        ("kvlistValue", _) => Value::from_iter(attributes(take(&mut inner, "values"))),
         _ => inner,
     }
 }

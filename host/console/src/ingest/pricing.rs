@@ -8,8 +8,8 @@ use super::{Span, first, names};
 use crate::record::Record;
 
 /// A provider's name in OpenTelemetry's current words, from those of other instrumentations.
-pub(crate) fn provider(name: &str) -> String {
-    let name = name.to_ascii_lowercase();
+pub(crate) fn provider(name: &str) -> Text {
+    let name = Text::new(name).to_ascii_lowercase();
     let current = match name.as_str() {
         "azure" | "az.ai.openai" | "azure_openai" => "azure.ai.openai",
         "az.ai.inference" => "azure.ai.inference",
@@ -28,10 +28,10 @@ pub(crate) fn provider(name: &str) -> String {
 pub(super) fn cost(prices: &Prices, span: &Span, record: &Record) -> Option<f64> {
     let start = UNIX_EPOCH + Duration::from_micros(record.start_us.unsigned_abs());
     let mut call = Observation::new(SpanContext::random(), start);
-    call.provider = record.provider.as_str().into();
+    call.provider = record.provider.clone();
     // A tap leaves a call unpriced when it cannot tell whose server it went to, and neither can we.
     call.vendor = first(&span.attributes, names::PLUGIN).is_none().then(|| call.provider.clone());
-    call.response_model = Some(record.model.as_str().into());
+    call.response_model = Some(record.model.clone());
     call.request_model =
         first(&span.attributes, names::REQUEST_MODEL).and_then(|it| it.as_str().map(Text::from));
     let tier =

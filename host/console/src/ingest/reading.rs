@@ -1,7 +1,7 @@
 //! From a span to its row.
 
 use serde_json::Value;
-use spantap_model::Prices;
+use spantap_model::{Prices, Text};
 
 use super::{Span, first, names, pricing};
 use crate::record::{MAX_NAME_BYTES, Record, is_name, kind, listed, to_name, to_nanos, trace_key};
@@ -41,8 +41,11 @@ impl Span {
         let seconds = self.number(names::FIRST_TOKEN_SECONDS, (MAX_DURATION / SECOND) as f64)?;
         let (operation, templates) = (self.operation(), self.templates());
         let mut record = Record {
-            workspace: workspace.to_owned(),
+            workspace: workspace.into(),
             trace_key: trace_key(workspace, &self.trace_id),
+            trace_id: self.trace_id.as_str().into(),
+            span_id: self.span_id.as_str().into(),
+            parent_id: self.parent_id.as_str().into(),
             parent_trace_id: self.text(&[names::PARENT_TRACE]),
             name: to_name(&self.name),
             kind: self.kind(&operation).into(),
@@ -78,8 +81,8 @@ impl Span {
             sign: 1,
             status_message: self.status_message[..self.status_message.floor_char_boundary(MAX_MESSAGE_BYTES)]
                 .into(),
-            attributes: serde_json::to_string(&self.attributes).map_err(|error| error.to_string())?,
-            events: serde_json::to_string(&self.events).map_err(|error| error.to_string())?,
+            attributes: serde_json::to_string(&self.attributes).map_err(|error| error.to_string())?.into(),
+            events: serde_json::to_string(&self.events).map_err(|error| error.to_string())?.into(),
             ..Record::default()
         };
         if record.operation == "fetch_response" {
@@ -93,7 +96,7 @@ impl Span {
         if record.kind == kind::AGENT && record.agent.is_empty() {
             record.agent = to_name(record.name.trim_start_matches("invoke_agent"));
         }
-        Ok(Record { trace_id: self.trace_id, span_id: self.span_id, parent_id: self.parent_id, ..record })
+        Ok(record)
     }
 
     fn settle_cost(&self, record: &mut Record, prices: Option<&Prices>) {
@@ -119,7 +122,7 @@ impl Span {
         record.gap = gap.into();
     }
 
-    fn operation(&self) -> String {
+    fn operation(&self) -> Text {
         match self.text(names::OPERATION).to_ascii_lowercase() {
             older if older == "completion" => "text_completion".into(),
             older if older == "embedding" => "embeddings".into(),
@@ -152,15 +155,15 @@ impl Span {
         }
     }
 
-    fn error_type(&self) -> String {
+    fn error_type(&self) -> Text {
         if self.status() != "error" {
-            return String::new();
+            return Text::default();
         }
         let thrown = || self.events.iter().find_map(|event| event.attributes.get("exception.type"));
         self.get(names::ERROR_TYPE).or_else(thrown).map_or_else(|| "_OTHER".into(), |it| to_name(&plain(it)))
     }
 
-    fn templates(&self) -> Vec<String> {
+    fn templates(&self) -> Vec<Text> {
         let mut all = Vec::new();
         for name in templates::names_in(&self.attributes, &self.events).map(|name| to_name(&name)) {
             if !name.is_empty() && all.len() < MAX_TEMPLATES && !all.contains(&name) {
@@ -174,11 +177,11 @@ impl Span {
         first(&self.attributes, names).or_else(|| first(&self.resource, names))
     }
 
-    fn text(&self, names: &[&str]) -> String {
+    fn text(&self, names: &[&str]) -> Text {
         match self.get(names) {
             Some(Value::String(text)) => to_name(text),
-            Some(number @ Value::Number(_)) => number.to_string(),
-            _ => String::new(),
+            Some(number @ Value::Number(_)) => number.to_string().into(),
+            _ => Text::default(),
         }
     }
 

@@ -1,12 +1,14 @@
 //! Writing spans. No two writes of one trace overlap, so each can compare its spans with what is stored.
 
 use std::collections::BTreeMap;
+use std::mem::take;
 use std::ops::Range;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
+use spantap_model::Text;
 use tokio::sync::{RwLock, mpsc, oneshot};
 
 use super::writes::Writes;
@@ -99,9 +101,10 @@ impl Writer {
 }
 
 #[derive(Default)]
-struct Trace {
+struct Trace<'a> {
     stored: Vec<Record>,
-    new: Vec<Record>,
+    /// A row is nearly a kilobyte, so these stay in their jobs until they are taken to be written.
+    new: Vec<&'a mut [Record]>,
     /// The position of the last job that has a span of it.
     job: usize,
 }
@@ -119,24 +122,22 @@ async fn write(store: &Store, operator: Operator, jobs: &mut [Job]) -> Result<Ve
     let near = jobs.iter().fold(Time::LAST..Time::FIRST, |all, Job { near, .. }| {
         all.start.min(near.start)..all.end.max(near.end)
     });
+    let (mut created, mut replaced) = (vec![0; jobs.len()], Vec::new());
+    let mut added = Vec::with_capacity(jobs.iter().map(|job| job.spans.len()).sum());
     // Spans stay in the order they came, which is that of their memory.
-    let mut workspaces = BTreeMap::<String, IndexMap<String, Trace, RandomState>>::new();
+    let mut workspaces = BTreeMap::<Text, IndexMap<Text, Trace<'_>, RandomState>>::new();
     for (position, job) in jobs.iter_mut().enumerate() {
-        for span in job.spans.drain(..) {
-            let trace = workspaces
-                .entry(span.workspace.clone())
-                .or_default()
-                .entry(span.trace_id.clone())
-                .or_default();
+        for run in job.spans.chunk_by_mut(|a, b| a.trace_id == b.trace_id && a.workspace == b.workspace) {
+            let traces = workspaces.entry(run[0].workspace.clone()).or_default();
+            let trace = traces.entry(run[0].trace_id.clone()).or_default();
             trace.job = position;
-            trace.new.push(span);
+            trace.new.push(run);
         }
     }
 
-    let (mut created, mut added, mut replaced) = (vec![0; jobs.len()], Vec::new(), Vec::new());
     for (workspace, mut traces) in workspaces {
-        let scope = Scope::of(operator, workspace);
-        let keys = Vec::from_iter(traces.values().map(|trace| trace.new[0].trace_key));
+        let scope = Scope::of(operator, workspace.into());
+        let keys = Vec::from_iter(traces.values().map(|trace| trace.new[0][0].trace_key));
         for span in store.traces(&scope, &keys, Some(&near), Detail::Brief).await? {
             if let Some(trace) = traces.get_mut(&span.trace_id) {
                 trace.stored.push(span);
@@ -162,19 +163,21 @@ async fn write(store: &Store, operator: Operator, jobs: &mut [Job]) -> Result<Ve
     Ok(created)
 }
 
-impl Trace {
+impl Trace<'_> {
     /// Sorts its spans into those to add and those to revise, and says whether it is a new execution.
-    fn settle(self, added: &mut Vec<Record>, revised: &mut HashMap<(String, String), Record>) -> bool {
-        let Self { stored: mut spans, new, .. } = self;
-        let stored = spans.len();
+    fn settle(self, added: &mut Vec<Record>, revised: &mut HashMap<(Text, Text), Record>) -> bool {
+        let had_calls = self.stored.iter().any(|span| span.counted);
         // Of two spans with one id, the first to come stands.
-        let mut seen = HashSet::from_iter(spans.iter().map(|span| span.span_id.clone()));
-        spans.extend(new.into_iter().filter(|span| seen.insert(span.span_id.clone())));
-        let had_calls = spans.iter().any(|span| span.counted);
-        let changed = settle(&mut spans);
-        let is_new = !had_calls && spans.iter().any(|span| span.counted);
-        added.extend(spans.drain(stored..));
-        let changed = spans.into_iter().zip(changed).filter(|(_, is_changed)| *is_changed);
+        let mut seen = HashSet::from_iter(self.stored.iter().map(|span| span.span_id.clone()));
+        let stored = added.len()..added.len() + self.stored.len();
+        added.extend(self.stored);
+        added.extend(
+            self.new.into_iter().flatten().filter(|span| seen.insert(span.span_id.clone())).map(take),
+        );
+
+        let changed = settle(&mut added[stored.start..]);
+        let is_new = !had_calls && added[stored.start..].iter().any(|span| span.counted);
+        let changed = added.drain(stored).zip(changed).filter(|(_, is_changed)| *is_changed);
         revised.extend(changed.map(|(span, _)| ((span.trace_id.clone(), span.span_id.clone()), span)));
         is_new
     }

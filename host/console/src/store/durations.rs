@@ -1,6 +1,6 @@
 //! How long calls took.
 
-use super::{Calls, Grouping, Key, Measure, Number, Store};
+use super::{Calls, Grouping, Key, Measure, Number, Store, either};
 use crate::error::Result;
 
 impl Store {
@@ -9,16 +9,9 @@ impl Store {
         Ok(groups.iter().map(|group| (group.number, group.sums[0])).collect())
     }
 
-    /// Both histograms, which ClickHouse can make in one pass.
+    /// Both histograms, in one pass.
     pub(crate) async fn durations(&self, calls: &Calls) -> Result<Durations> {
-        let (latency, first_token) = match self {
-            Self::ClickHouse(database) => database.durations(calls).await?,
-            Self::Sqlite(_) => tokio::try_join!(
-                self.histogram(calls, Number::LatencyMs),
-                self.histogram(calls, Number::FirstTokenMs)
-            )?,
-        };
-        Ok(Durations { latency, first_token })
+        either!(self, database => database.durations(calls))
     }
 }
 
@@ -27,7 +20,13 @@ pub(crate) struct Durations {
     pub(crate) first_token: Histogram,
 }
 
+impl Durations {
+    /// In the order of the fields.
+    pub(super) const OF: [Number; 2] = [Number::LatencyMs, Number::FirstTokenMs];
+}
+
 /// Whole milliseconds in rising order, each with how many calls took that long.
+#[derive(Debug, PartialEq)]
 pub(crate) struct Histogram(Vec<(i64, i64)>);
 
 impl Histogram {
@@ -45,6 +44,8 @@ impl Histogram {
 /// Leaves out the calls whose time is unknown.
 impl FromIterator<(i64, i64)> for Histogram {
     fn from_iter<I: IntoIterator<Item = (i64, i64)>>(counts: I) -> Self {
-        Self(counts.into_iter().filter(|(millis, _)| *millis >= 0).collect())
+        let mut known = Vec::from_iter(counts.into_iter().filter(|(millis, _)| *millis >= 0));
+        known.sort_unstable();
+        Self(known)
     }
 }

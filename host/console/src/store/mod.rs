@@ -26,7 +26,7 @@ use click_house::ClickHouse;
 pub(crate) use durations::{Durations, Histogram};
 pub(crate) use query::{Calls, Dimension, Group, Grouping, Key, Measure, Number, Order, Test};
 use sql::Sql;
-pub(crate) use sql::{Table, table};
+pub(crate) use sql::{Field, Table, table};
 use sqlite::Sqlite;
 
 pub(crate) const OBSERVATIONS: &str = "relay_observation";
@@ -96,6 +96,9 @@ impl Store {
 
     /// How many groups there are on all pages. An empty text is no key.
     pub(crate) async fn count(&self, grouping: Grouping) -> Result<u64> {
+        if grouping.having.is_empty() {
+            return self.distinct(&grouping.calls, [grouping.key]).await.map(|[count]| count);
+        }
         either!(self, database => database.count(grouping))
     }
 

@@ -1,7 +1,9 @@
 //! Statements and rows that suit both databases.
 
+use rusqlite::ToSql;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use spantap_model::Text;
 
 /// A statement, or a part of one. Its text is the program's own: whatever a user wrote is a parameter.
 #[derive(Debug, Clone, Default)]
@@ -61,6 +63,38 @@ pub(crate) trait Table:
     fn insert(&self, statement: &mut rusqlite::Statement<'_>) -> rusqlite::Result<usize>;
 }
 
+/// A value in a row. It stands in for rusqlite's traits, which [`Text`] lacks.
+pub(crate) trait Field: Sized {
+    fn read(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Self>;
+
+    fn as_parameter(&self) -> impl ToSql;
+}
+
+impl Field for Text {
+    fn read(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Self> {
+        Ok(row.get_ref(column)?.as_str()?.into())
+    }
+
+    fn as_parameter(&self) -> impl ToSql {
+        self.as_str()
+    }
+}
+
+macro_rules! known_to_rusqlite {
+    ($($type:ty),*) => {$(
+        impl Field for $type {
+            fn read(row: &rusqlite::Row<'_>, column: usize) -> rusqlite::Result<Self> {
+                row.get(column)
+            }
+
+            fn as_parameter(&self) -> impl ToSql {
+                self
+            }
+        }
+    )*};
+}
+known_to_rusqlite!(bool, i8, u32, i64, f64, String, Option<bool>, Option<i64>);
+
 /// Declares a struct whose fields are columns.
 macro_rules! table {
     ($(#[$doc:meta])* $name:ident { $($(#[$field_doc:meta])* $field:ident: $type:ty,)* }) => {
@@ -73,11 +107,11 @@ macro_rules! table {
 
             fn read(row: &rusqlite::Row<'_>) -> rusqlite::Result<Self> {
                 let mut columns = 0..;
-                Ok(Self { $($field: row.get::<usize, _>(columns.next().unwrap_or_default())?,)* })
+                Ok(Self { $($field: $crate::store::Field::read(row, columns.next().unwrap_or_default())?,)* })
             }
 
             fn insert(&self, statement: &mut rusqlite::Statement<'_>) -> rusqlite::Result<usize> {
-                statement.execute(rusqlite::params![$(self.$field),*])
+                statement.execute(rusqlite::params![$($crate::store::Field::as_parameter(&self.$field)),*])
             }
         }
     };

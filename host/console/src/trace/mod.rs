@@ -12,7 +12,7 @@ pub(crate) use tree::Tree;
 use crate::ingest::{Attributes, Event};
 use crate::record::Record;
 
-/// A span's attributes and events, which are stored as text.
+/// A span's attributes and events, which are stored as text. Attributes are in the order of their names.
 pub(crate) struct Details {
     pub(crate) attributes: Attributes,
     pub(crate) events: Vec<Event>,
@@ -20,9 +20,10 @@ pub(crate) struct Details {
 
 impl Details {
     pub(crate) fn of(span: &Record) -> Self {
-        Self {
-            attributes: serde_json::from_str(&span.attributes).unwrap_or_default(),
-            events: serde_json::from_str(&span.events).unwrap_or_default(),
-        }
+        let mut attributes: Attributes = serde_json::from_str(&span.attributes).unwrap_or_default();
+        let mut events: Vec<Event> = serde_json::from_str(&span.events).unwrap_or_default();
+        attributes.sort_unstable_keys();
+        events.iter_mut().for_each(|event| event.attributes.sort_unstable_keys());
+        Self { attributes, events }
     }
 }

@@ -1,5 +1,7 @@
 //! What a span's row owes to the rest of its trace. The result is the same in whatever order spans come.
 
+use spantap_model::Text;
+
 use super::Tree;
 use crate::record::{Record, kind};
 
@@ -118,7 +120,7 @@ fn inherit(span: &mut Record, parent: &Record) -> bool {
     passed.fold(false, |is_changed, (own, given, _)| fill(own, given) | is_changed)
 }
 
-fn fill(own: &mut String, given: &str) -> bool {
+fn fill(own: &mut Text, given: &str) -> bool {
     let is_filled = own.is_empty() && !given.is_empty();
     if is_filled {
         own.push_str(given);

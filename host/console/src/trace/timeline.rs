@@ -103,7 +103,7 @@ impl Timeline {
                 self.pairs.insert((std::mem::replace(&mut previous, identity.clone()), identity.clone()));
             let is_answer = span.is_model_call() && at == end && matches!(what, What::Assistant { .. });
             if self.told.insert((identity, *before)) || (is_answer && is_new_here) {
-                let (lane, span_id) = (known(&span.agent), span.span_id.clone());
+                let (lane, span_id) = (known(&span.agent), span.span_id.to_string());
                 self.events.push(TimelineEvent { what, ts: Time(at), lane, span_id });
             }
         }

@@ -48,7 +48,7 @@ struct ExecutionSpan {
 fn in_order(spans: &[Record]) -> Vec<(&Record, ExecutionSpan)> {
     let tree = Tree::of(spans);
     let describe = |span: &Record, depth| ExecutionSpan {
-        span_id: span.span_id.clone(),
+        span_id: span.span_id.to_string(),
         parent_span_id: known(&span.parent_id),
         r#type: span_type(span),
         agent_name: known(&span.agent),

@@ -81,7 +81,7 @@ impl Filters {
             .ingested_here()
             .whose(
                 Dimension::Provider,
-                sought(self.provider.as_ref()).map(|name| Test::Is(ingest::provider(&name))),
+                sought(self.provider.as_ref()).map(|name| Test::Is(ingest::provider(&name).into())),
             )
             .whose(Dimension::Model, sought(self.model.as_ref()).map(Test::HoldsLike))
             .whose(Dimension::Agent, sought(self.agent_id.as_ref()).map(Test::Is))

@@ -86,7 +86,7 @@ impl Execution {
         spans.iter().for_each(|span| *span_type_breakdown.entry(span_type(span)).or_default() += 1);
         let mut attributes = Details::of(call).attributes;
         Some(Self {
-            trace_id: first.trace_id.clone(),
+            trace_id: first.trace_id.to_string(),
             parent_trace_id: any(|span| &span.parent_trace_id),
             session_id: any(|span| &span.session),
             agent_id: any(|span| &span.agent),
@@ -111,7 +111,7 @@ impl Execution {
             error_message: failed.and_then(|span| known(&span.status_message).or(known(&span.error_type))),
             unique_agents: all(|span| &span.agent),
             unique_models: all(|span| &span.model),
-            metadata: attributes.remove(names::METADATA).filter(Value::is_object),
+            metadata: attributes.swap_remove(names::METADATA).filter(Value::is_object),
         })
     }
 }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde_json::Map;
 use spantap_model::feed::DEFAULT_WORKSPACE;
 
 use super::{ClickHouse, columns};
@@ -163,7 +162,7 @@ impl ClickHouse {
             duration_us: Some(row.duration_us),
             is_error: row.is_error,
             status_message: row.status_message,
-            attributes: Map::from_iter(row.attributes.into_iter().map(|(name, value)| (name, value.into()))),
+            attributes: row.attributes.into_iter().map(|(name, value)| (name, value.into())).collect(),
             ..Span::default()
         };
         Ok(self.fetch(select).await?.into_iter().map(span).collect())

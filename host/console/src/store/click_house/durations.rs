@@ -3,15 +3,13 @@
 use super::columns::{Column, net};
 use super::projections::{self, trying};
 use super::rows::{Source, in_parts};
-use crate::store::{Calls, Measure, Number, Sql};
+use crate::store::{Calls, Durations, Measure, Number, Sql};
 
-const DURATIONS: [Number; 2] = [Number::LatencyMs, Number::FirstTokenMs];
-
-/// Rows of a position in [`DURATIONS`], milliseconds, and how many calls took that long.
+/// Rows of a position in [`Durations::OF`], milliseconds, and how many calls took that long.
 pub(super) fn histograms(source: &Source, calls: &Calls) -> Sql {
-    let ([first, second], count) = (DURATIONS.map(Number::sql), net(Measure::Requests));
+    let ([first, second], count) = (Durations::OF.map(Number::sql), net(Measure::Requests));
     let rollups =
-        DURATIONS.map(|of| projections::rollup(calls, Some(Column::Number(of)), &[Measure::Requests]));
+        Durations::OF.map(|of| projections::rollup(calls, Some(Column::Number(of)), &[Measure::Requests]));
     let part = |rows: Sql, are_whole_days| {
         let select = |which: &str, millis: &str, by: &str, projection| {
             Sql::new(format!("SELECT toUInt8({which}) AS which, {millis} AS millis, sum({count}) AS calls "))
@@ -33,5 +31,5 @@ pub(super) fn histograms(source: &Source, calls: &Calls) -> Sql {
     };
     Sql::new("SELECT which, toInt64(millis), sum(calls) FROM ")
         .append(in_parts(source, calls, part))
-        .then(" GROUP BY which, millis HAVING sum(calls) > 0 ORDER BY which, millis")
+        .then(" GROUP BY which, millis HAVING sum(calls) > 0")
 }

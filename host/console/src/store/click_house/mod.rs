@@ -24,7 +24,7 @@ use spantap_export::{Versions, http_connector};
 use spantap_model::console::ClickHouse as Settings;
 use url::Url;
 
-use super::{Calls, Detail, Group, Grouping, Histogram, Key, OBSERVATIONS, SCORES, Sql, Table};
+use super::{Calls, Detail, Durations, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table};
 use crate::error::{Error, Result};
 use crate::record::{Record, ScoreRecord};
 use crate::time::{DAY, Time};
@@ -116,13 +116,6 @@ impl ClickHouse {
         }
     }
 
-    pub(super) async fn count(&self, grouping: Grouping) -> Result<u64> {
-        if grouping.having.is_empty() {
-            return self.distinct(&grouping.calls, [grouping.key]).await.map(|[count]| count);
-        }
-        self.count_exactly(&grouping).await
-    }
-
     /// An exact count has to hold every key, so a large one is an estimate.
     pub(super) async fn distinct<const N: usize>(&self, calls: &Calls, keys: [Key; N]) -> Result<[u64; N]> {
         let sketches = keys.map(Sketch::new);
@@ -133,25 +126,22 @@ impl ClickHouse {
             *count = if sketch.stands(estimate, cancelled) {
                 estimate
             } else {
-                self.count_exactly(&Grouping::new(calls, sketch.of, &[])).await?
+                self.count(Grouping::new(calls, sketch.of, &[])).await?
             };
         }
         Ok(counts)
     }
 
-    pub(super) async fn durations(&self, calls: &Calls) -> Result<(Histogram, Histogram)> {
+    pub(super) async fn durations(&self, calls: &Calls) -> Result<Durations> {
         let rows: Vec<(u8, i64, i64)> = self.fetch(durations::histograms(&self.source(calls), calls)).await?;
         let counts =
             |which| rows.iter().filter(move |row| row.0 == which).map(|&(_, millis, calls)| (millis, calls));
-        Ok((counts(0).collect(), counts(1).collect()))
+        Ok(Durations { latency: counts(0).collect(), first_token: counts(1).collect() })
     }
 
-    async fn count_exactly(&self, grouping: &Grouping) -> Result<u64> {
-        Ok(self
-            .fetch::<u64>(grouping::count(&self.source(&grouping.calls), grouping))
-            .await?
-            .into_iter()
-            .sum())
+    pub(super) async fn count(&self, grouping: Grouping) -> Result<u64> {
+        let count = grouping::count(&self.source(&grouping.calls), &grouping);
+        Ok(self.fetch::<u64>(count).await?.into_iter().sum())
     }
 
     /// `FINAL` would read every row in the range, so cancelled rows are taken out here.

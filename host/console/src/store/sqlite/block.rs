@@ -23,8 +23,8 @@ pub(super) const START: &str = "start_us";
 #[derive(Clone, Copy)]
 pub(super) struct Block {
     id: i64,
-    /// When its newest call started. It is unknown for the block that is still being filled.
-    pub(super) last_us: Option<i64>,
+    /// When its oldest and newest calls started. That is unknown for the block that is still being filled.
+    pub(super) starts: Option<(i64, i64)>,
 }
 
 pub(super) fn of(row: i64) -> i64 {
@@ -74,17 +74,22 @@ fn forget(connection: &Connection, ids: Range<i64>) -> Result<()> {
 /// The blocks that may have calls in this time: the open one, and then the others from the newest back.
 pub(super) fn during(connection: &Connection, time: &Range<Time>) -> Result<Vec<Block>> {
     let mut select = connection.prepare_cached(
-        "SELECT id, last_us FROM block WHERE last_us >= ? AND first_us < ? ORDER BY last_us DESC",
+        "SELECT id, first_us, last_us FROM block WHERE last_us >= ? AND first_us < ? ORDER BY last_us DESC",
     )?;
-    let sealed = select
-        .query_map([time.start.0, time.end.0], |row| Ok(Block { id: row.get(0)?, last_us: row.get(1)? }))?;
-    let open = Block { id: open(connection)?, last_us: None };
+    let sealed = select.query_map([time.start.0, time.end.0], |row| {
+        Ok(Block { id: row.get(0)?, starts: Some((row.get(1)?, row.get(2)?)) })
+    })?;
+    let open = Block { id: open(connection)?, starts: None };
     Ok([Ok(open)].into_iter().chain(sealed).collect::<Result<_, _>>()?)
 }
 
 impl Block {
+    pub(super) fn is_within(self, time: &Range<Time>) -> bool {
+        self.starts.is_some_and(|(first, last)| time.start.0 <= first && last < time.end.0)
+    }
+
     pub(super) fn columns(self, connection: &Connection, expressions: &[&str]) -> Result<Vec<Column>> {
-        if self.last_us.is_none() {
+        if self.starts.is_none() {
             return from_rows(connection, self.id, expressions);
         }
         let mut select = connection

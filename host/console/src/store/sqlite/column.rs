@@ -2,6 +2,9 @@
 
 use foldhash::HashMap;
 
+use super::block::START;
+use crate::store::Key;
+
 /// Between the words of a dictionary. No name holds it.
 const SEPARATOR: char = '\0';
 
@@ -13,9 +16,36 @@ pub(super) struct Column {
     pub(super) words: String,
 }
 
+impl Key {
+    /// A call's key, from its number in the key's column.
+    pub(super) fn of_number(self, number: i64) -> i64 {
+        match self {
+            Self::Nothing => 0,
+            Self::Period(step) => number / step,
+            Self::Text(_) | Self::Number(_) => number,
+        }
+    }
+}
+
 impl Column {
+    /// The expression whose column a key comes from.
+    pub(super) fn of_key(key: Key) -> &'static str {
+        match key {
+            Key::Text(dimension) => dimension.sql(),
+            Key::Number(number) => number.sql(),
+            Key::Nothing | Key::Period(_) => START,
+        }
+    }
+
     pub(super) fn words(&self) -> impl Iterator<Item = &str> {
         self.words.split_terminator(SEPARATOR)
+    }
+
+    /// Those that some call has, which after a selection need not be all.
+    pub(super) fn used_words(&self) -> impl Iterator<Item = &str> {
+        let mut is_used = vec![false; self.numbers.iter().max().map_or(0, |last| *last as usize + 1)];
+        self.numbers.iter().for_each(|word| is_used[*word as usize] = true);
+        self.words().zip(is_used).filter_map(|(word, is_used)| is_used.then_some(word))
     }
 
     /// The least number and a width, and then each number's excess over the least in that many bytes.

@@ -2,7 +2,11 @@
 
 mod block;
 mod column;
-mod scan;
+mod distinct;
+mod durations;
+mod newest;
+mod selection;
+mod sums;
 #[cfg(test)]
 mod tests;
 
@@ -10,10 +14,9 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 use std::path::Path;
 
-use futures_util::future::try_join_all;
 use rusqlite::{Connection, params_from_iter};
 
-use super::{Calls, Detail, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table, table};
+use super::{Calls, Detail, Durations, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table, table};
 use crate::database::{Database, Migrations};
 use crate::error::Result;
 use crate::record::{Record, ScoreRecord};
@@ -53,22 +56,27 @@ impl Sqlite {
     }
 
     pub(super) async fn groups(&self, grouping: Grouping) -> Result<Vec<Group>> {
-        self.readers.read(move |snapshot| Ok(scan::sum(snapshot, &grouping)?.page())).await
+        self.readers.read(move |snapshot| Ok(sums::of(snapshot, &grouping)?.page())).await
     }
 
     pub(super) async fn count(&self, grouping: Grouping) -> Result<u64> {
-        self.readers.read(move |snapshot| Ok(scan::sum(snapshot, &grouping)?.count())).await
+        self.readers.read(move |snapshot| Ok(sums::of(snapshot, &grouping)?.count())).await
     }
 
     pub(super) async fn distinct<const N: usize>(&self, calls: &Calls, keys: [Key; N]) -> Result<[u64; N]> {
-        let counts = try_join_all(keys.map(|key| self.count(Grouping::new(calls, key, &[])))).await?;
-        Ok(std::array::from_fn(|position| counts[position]))
+        let calls = calls.clone();
+        self.readers.read(move |snapshot| distinct::counts(snapshot, &calls, keys)).await
+    }
+
+    pub(super) async fn durations(&self, calls: &Calls) -> Result<Durations> {
+        let calls = calls.clone();
+        self.readers.read(move |snapshot| durations::histograms(snapshot, &calls)).await
     }
 
     pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
         let rows = Sql::new(format!("SELECT {} FROM {OBSERVATIONS} WHERE id IN ", Detail::Brief.columns()));
         let work = move |snapshot: &rusqlite::Transaction<'_>| {
-            let ids = scan::newest(snapshot, &calls, page)?;
+            let ids = newest::ids(snapshot, &calls, page)?;
             select(snapshot, &rows.numbers(&ids).then(" ORDER BY start_us DESC, id DESC"))
         };
         self.readers.read(work).await

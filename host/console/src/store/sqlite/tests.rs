@@ -8,13 +8,13 @@ use crate::store::{Dimension, Key, Measure, Number, Store, Test};
 use crate::time::DAY;
 
 fn made_up(rng: &mut Rng, id: usize) -> Record {
-    let mut word = |choices: &[&str]| (*rng.choice(choices).unwrap()).to_owned();
+    let mut word = |choices: &[&str]| (*rng.choice(choices).unwrap()).into();
     let (workspace, model, end_user) = (word(&["a", "b"]), word(&["", "m", "é"]), word(&["", "u", "v", "w"]));
     let (status, gap) = (word(&["success", "error"]), word(&["", "missing", "unpriced", "estimated"]));
     let mut maybe = |most| rng.bool().then(|| rng.i64(0..most));
     let (duration_us, input_tokens, cost_nanos) = (maybe(9000), maybe(1 << 33), maybe(70_000));
     let (trace_key, start_us, counted) = (rng.i64(-20..20) << 58, rng.i64(0..9 * DAY), rng.u8(..5) > 0);
-    let span_id = id.to_string();
+    let span_id = id.to_string().into();
     Record {
         workspace,
         model,
@@ -57,10 +57,14 @@ async fn assert_agrees(sqlite: &Sqlite, rng: &mut Rng) {
         let expected = sqlite
             .readers
             .read(move |it| Ok(it.prepare(&select)?.query_map([], group)?.collect::<Result<Vec<_>, _>>()?));
-        assert_eq!(
-            sqlite.groups(Grouping::new(&calls, key, Measure::ALL)).await.unwrap(),
-            expected.await.unwrap()
-        );
+        let expected = expected.await.unwrap();
+        assert_eq!(sqlite.groups(Grouping::new(&calls, key, Measure::ALL)).await.unwrap(), expected);
+        let keyed = expected.iter().filter(|group| !matches!(key, Key::Text(_)) || !group.text.is_empty());
+        assert_eq!(sqlite.distinct(&calls, [key]).await.unwrap(), [keyed.count() as u64]);
+        if key == Key::Number(Number::LatencyMs) {
+            let latency = expected.iter().map(|group| (group.number, group.sums[0])).collect();
+            assert_eq!(sqlite.durations(&calls).await.unwrap().latency, latency);
+        }
     }
     let newest = format!("SELECT {} {rows} ORDER BY start_us DESC LIMIT 5 OFFSET 2", Detail::Brief.columns());
     assert_eq!(
