@@ -297,6 +297,15 @@ def test_a_long_run_is_not_added_to_its_calls_and_a_fetch_costs_nothing(client):
     assert client.usage()["cost_usd"] == 0.0028
 
 
+@pytest.mark.parametrize("traces", [1000, 1001])
+def test_a_large_batch_finds_the_stored_spans_of_its_traces(client, traces):
+    runs = [span({**chat(), "gen_ai.operation.name": "invoke_agent", "user.id": "u"}) for _ in range(traces)]
+    calls = [span(chat(), run) for run in runs]
+    client.send_spans(*calls)
+    client.send_spans(*calls, *runs)
+    assert client.usage()["requests"] == client.usage(user="u")["requests"] == traces
+
+
 def test_a_cost_alone_says_nothing_of_tokens(client):
     client.json("POST", f"{client.project}/executions", {"trace_id": "t", "cost_usd": 1})
     assert [client.usage()[name] for name in ["cost_usd", "total_tokens"]] == [1, None]

@@ -32,7 +32,7 @@ use sqlite::Sqlite;
 pub(crate) const OBSERVATIONS: &str = "relay_observation";
 const SCORES: &str = "relay_score";
 /// So many keep a statement within the length that ClickHouse is asked to allow.
-const KEYS_PER_STATEMENT: usize = 8192;
+const KEYS_PER_STATEMENT: usize = 32_768;
 pub(crate) const NAMES_PER_STATEMENT: usize = 128;
 
 #[derive(Clone)]
@@ -138,8 +138,8 @@ impl Store {
     ) -> Result<Vec<Record>> {
         let mut spans = Vec::new();
         for keys in keys.chunks(KEYS_PER_STATEMENT) {
-            let select = select_spans(scope, detail).then(" AND trace_key IN ").numbers(keys);
-            spans.extend(either!(self, database => database.spans(select, near))?);
+            spans
+                .extend(either!(self, database => database.traces(select_spans(scope, detail), keys, near))?);
         }
         Ok(spans)
     }

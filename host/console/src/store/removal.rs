@@ -1,9 +1,12 @@
 //! Erasure and retention.
 
-use super::{KEYS_PER_STATEMENT, OBSERVATIONS, SCORES, Sql, Store, either, table, within};
+use super::{OBSERVATIONS, SCORES, Sql, Store, either, table, within};
 use crate::access::Scope;
 use crate::error::Result;
 use crate::time::Time;
+
+/// A cluster keeps the text of each deletion in its coordinator, which takes no more than a megabyte.
+const TRACES_AT_ONCE: usize = 8192;
 
 impl Store {
     /// The keys of the traces that have a span of this end user.
@@ -13,7 +16,7 @@ impl Store {
 
     /// Erases from these traces the scores, and the spans that are this end user's or nobody's.
     pub(crate) async fn erase(&self, scope: &Scope, user: &str, traces: &[i64]) -> Result<()> {
-        for keys in traces.chunks(KEYS_PER_STATEMENT) {
+        for keys in traces.chunks(TRACES_AT_ONCE) {
             let in_traces = within(scope).then(" AND trace_key IN ").numbers(keys);
             let theirs =
                 in_traces.clone().then(" AND end_user IN ").values(&[String::new(), user.to_owned()]);

@@ -12,22 +12,20 @@ mod leaders;
 mod projections;
 mod rows;
 mod schema;
+mod spans;
 
-use std::ops::Range;
 use std::time::Duration;
 
 use clickhouse::{Client, RowOwned, RowRead};
-use foldhash::HashSet;
 use hyper_util::rt::TokioExecutor;
 use percent_encoding::percent_decode_str;
 use spantap_export::{Versions, http_connector};
 use spantap_model::console::ClickHouse as Settings;
 use url::Url;
 
-use super::{Calls, Detail, Durations, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table};
+use super::{Calls, Durations, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table};
 use crate::error::{Error, Result};
 use crate::record::{Record, ScoreRecord};
-use crate::time::{DAY, Time};
 use distinct::Sketch;
 use rows::Source;
 
@@ -86,18 +84,6 @@ impl ClickHouse {
         self.fetch(sql).await
     }
 
-    /// Every trace's key would have to be read for each batch, were the writer's search not kept to a time.
-    pub(super) async fn spans(&self, sql: Sql, near: Option<&Range<Time>>) -> Result<Vec<Record>> {
-        let days =
-            |near: &Range<Time>| format!(" AND day BETWEEN {} AND {}", near.start.0 / DAY, near.end.0 / DAY);
-        // No rollup can answer, and finding that out takes as long as the search.
-        let sql = sql.then(near.map(days).unwrap_or_default()).then(" SETTINGS optimize_use_projections = 0");
-        // Nor do threads pay for a page of traces, which is a granule each.
-        let one_thread = ", max_threads = 1, local_filesystem_read_method = 'pread'";
-        let sql = sql.then(if near.is_none() { one_thread } else { "" });
-        Ok(without_cancelled(self.fetch(sql).await?))
-    }
-
     pub(super) async fn groups(&self, grouping: Grouping) -> Result<Vec<Group>> {
         self.fetch(grouping::groups(&self.source(&grouping.calls), &grouping, None)).await
     }
@@ -142,25 +128,6 @@ impl ClickHouse {
     pub(super) async fn count(&self, grouping: Grouping) -> Result<u64> {
         let count = grouping::count(&self.source(&grouping.calls), &grouping);
         Ok(self.fetch::<u64>(count).await?.into_iter().sum())
-    }
-
-    /// `FINAL` would read every row in the range, so cancelled rows are taken out here.
-    pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
-        let select = Sql::new(format!("SELECT {} ", Detail::Brief.columns()))
-            .append(rows::from_where(&self.source(&calls), &calls, &calls.during))
-            // A cancelling row comes before the row that it cancels, so the limit never parts them that way.
-            .then(" ORDER BY day DESC, start_us DESC, trace_key, sign, span_id LIMIT ");
-        // Buffering reads far ahead in every part, though only the newest have anything for the page.
-        let settings = "SETTINGS optimize_use_projections = 0, read_in_order_use_buffering = 0";
-        let mut limit = 2 * page.end;
-        loop {
-            let rows: Vec<Record> = self.fetch(select.clone().then(format!("{limit} {settings}"))).await?;
-            let (is_all, rows) = (rows.len() < limit, without_cancelled(rows));
-            if is_all || rows.len() >= page.end {
-                return Ok(rows.into_iter().take(page.end).skip(page.start).collect());
-            }
-            limit *= 4;
-        }
     }
 
     pub(super) async fn write(&self, added: Vec<Record>, replaced: Vec<Record>) -> Result<()> {
@@ -215,10 +182,4 @@ async fn in_time<T>(work: impl Future<Output = clickhouse::error::Result<T>>) ->
 
 fn quoted(name: &str) -> String {
     format!("`{}`", name.replace('\\', "\\\\").replace('`', "\\`"))
-}
-
-fn without_cancelled(rows: Vec<Record>) -> Vec<Record> {
-    let identity = |row: &Record| (row.trace_key, row.span_id.clone(), row.revision);
-    let cancelled = HashSet::from_iter(rows.iter().filter(|row| row.sign < 0).map(identity));
-    rows.into_iter().filter(|row| !cancelled.contains(&identity(row))).collect()
 }

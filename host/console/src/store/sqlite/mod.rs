@@ -49,6 +49,15 @@ impl Sqlite {
         self.readers.read(move |snapshot| select(snapshot, &sql)).await
     }
 
+    pub(super) async fn traces(
+        &self,
+        select: Sql,
+        keys: &[i64],
+        near: Option<&Range<Time>>,
+    ) -> Result<Vec<Record>> {
+        self.spans(select.then(" AND trace_key IN ").numbers(keys), near).await
+    }
+
     /// The index finds a trace however old it is, so only the writer gives a time. It has its own connection.
     pub(super) async fn spans(&self, sql: Sql, near: Option<&Range<Time>>) -> Result<Vec<Record>> {
         let database = if near.is_some() { &self.writer } else { &self.readers };

@@ -1,0 +1,75 @@
+//! Reading spans. `FINAL` would read every row in the range, so cancelled rows are taken out here.
+
+use std::ops::Range;
+
+use foldhash::HashSet;
+
+use super::{ClickHouse, rows};
+use crate::error::Result;
+use crate::record::Record;
+use crate::store::{Calls, Detail, Sql};
+use crate::time::{DAY, Time};
+
+/// With more keys than this, most granules pass the Bloom index by chance.
+const FEW_KEYS: usize = 1000;
+
+impl ClickHouse {
+    pub(in crate::store) async fn traces(
+        &self,
+        select: Sql,
+        keys: &[i64],
+        near: Option<&Range<Time>>,
+    ) -> Result<Vec<Record>> {
+        let select = select.then(" AND trace_key IN ");
+        if keys.len() <= FEW_KEYS {
+            return self.spans(select.numbers(keys), near).await;
+        }
+        // The server takes longer to analyse a long list than to search for it, but not a text that spells one.
+        let select = select.then(format!("(SELECT arrayJoin(CAST('{keys:?}' AS Array(Int64))))"));
+        Ok(without_cancelled(self.fetch(searching(select, near).then(", use_skip_indexes = 0")).await?))
+    }
+
+    pub(in crate::store) async fn spans(
+        &self,
+        select: Sql,
+        near: Option<&Range<Time>>,
+    ) -> Result<Vec<Record>> {
+        Ok(without_cancelled(self.fetch(searching(select, near)).await?))
+    }
+
+    pub(in crate::store) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
+        let select = Sql::new(format!("SELECT {} ", Detail::Brief.columns()))
+            .append(rows::from_where(&self.source(&calls), &calls, &calls.during))
+            // A cancelling row comes before the row that it cancels, so the limit never parts them that way.
+            .then(" ORDER BY day DESC, start_us DESC, trace_key, sign, span_id LIMIT ");
+        // Buffering reads far ahead in every part, though only the newest have anything for the page.
+        let settings = "SETTINGS optimize_use_projections = 0, read_in_order_use_buffering = 0";
+        let mut limit = 2 * page.end;
+        loop {
+            let rows: Vec<Record> = self.fetch(select.clone().then(format!("{limit} {settings}"))).await?;
+            let (is_all, rows) = (rows.len() < limit, without_cancelled(rows));
+            if is_all || rows.len() >= page.end {
+                return Ok(rows.into_iter().take(page.end).skip(page.start).collect());
+            }
+            limit *= 4;
+        }
+    }
+}
+
+/// Ends a search by trace with its settings.
+fn searching(select: Sql, near: Option<&Range<Time>>) -> Sql {
+    // No rollup can answer, and finding that out takes as long as the search.
+    let settings = "SETTINGS optimize_use_projections = 0";
+    select.then(match near {
+        // Every trace's key would have to be read for each batch, were the writer's search not kept to a time.
+        Some(near) => format!(" AND day BETWEEN {} AND {} {settings}", near.start.0 / DAY, near.end.0 / DAY),
+        // A page of traces is a granule each, for which neither a second thread nor a pool of readers pays.
+        None => format!(" {settings}, max_threads = 1, local_filesystem_read_method = 'pread'"),
+    })
+}
+
+fn without_cancelled(rows: Vec<Record>) -> Vec<Record> {
+    let identity = |row: &Record| (row.trace_key, row.span_id.clone(), row.revision);
+    let cancelled = HashSet::from_iter(rows.iter().filter(|row| row.sign < 0).map(identity));
+    rows.into_iter().filter(|row| !cancelled.contains(&identity(row))).collect()
+}
