@@ -251,3 +251,5 @@ def test_a_clickhouse_database_of_the_first_format_opens_whole(tmp_path, clickho
         assert client.usage(user="user-0")["requests"] == 5
         rows = client.usage("attribution", group_by="session", limit=2)["rows"]
         assert [(row["key"], row["requests"]) for row in rows] == [("session-0", 4), ("session-1", 3)]
+        oldest = client.usage("recent", offset=12)["rows"][0]
+        assert oldest.items() < client.usage(f"traces/{oldest['trace_id']}")["spans"][0].items()

@@ -239,6 +239,7 @@ def test_scores_are_averaged_and_a_retry_changes_nothing(client):
     for request_id in ["r%2F1", "theirs"]:
         trace = client.usage(f"requests/{request_id}")
         assert (trace["trace_id"], trace["scores"][0]["comment"]) == (call["trace_id"], "on reflection")
+    assert client.json("POST", "/v1/scores", []) == {"ids": []}
     assert client.post("/v1/scores", json={**scores[0], "name": " "}).status_code == 422
 
 
@@ -304,6 +305,15 @@ def test_a_large_batch_finds_the_stored_spans_of_its_traces(client, traces):
     client.send_spans(*calls)
     client.send_spans(*calls, *runs)
     assert client.usage()["requests"] == client.usage(user="u")["requests"] == traces
+
+
+def test_a_span_is_the_same_in_its_trace_as_among_recent_calls(client):
+    odd = {"user.id": '"\\/é\u2028😀', "spantap.gateway.cache_hit": False, "spantap.gateway.attempts": 2}
+    call = span({**chat(tokens_in=10**10), **odd}, status_code="ERROR", status_message="a\0b\n\x7f")
+    client.send_spans(call)
+    [row], [found] = client.usage("recent")["rows"], client.usage(f"traces/{call['trace_id']}")["spans"]
+    assert row.items() < found.items()
+    assert (found["user"], found["status_message"]) == (odd["user.id"], call["status_message"])
 
 
 def test_a_cost_alone_says_nothing_of_tokens(client):

@@ -8,6 +8,7 @@ mod durations;
 mod query;
 mod ranking;
 mod removal;
+mod row;
 mod scores;
 mod sql;
 mod sqlite;
@@ -25,12 +26,14 @@ use crate::time::Time;
 use click_house::ClickHouse;
 pub(crate) use durations::{Durations, Histogram};
 pub(crate) use query::{Calls, Dimension, Group, Grouping, Key, Measure, Number, Order, Test};
+pub(crate) use row::{Field, Table, table};
 use sql::Sql;
-pub(crate) use sql::{Field, Table, table};
 use sqlite::Sqlite;
 
 pub(crate) const OBSERVATIONS: &str = "relay_observation";
 const SCORES: &str = "relay_score";
+/// Those that a span in brief lacks.
+const LONG_COLUMNS: [&str; 2] = ["attributes", "events"];
 /// So many keep a statement within the length that ClickHouse is asked to allow.
 const KEYS_PER_STATEMENT: usize = 32_768;
 pub(crate) const NAMES_PER_STATEMENT: usize = 128;
@@ -61,12 +64,13 @@ pub(crate) enum Detail {
 }
 
 impl Detail {
-    fn columns(self) -> String {
+    /// These columns as a list to select, with an empty text for each that is not read.
+    fn of(self, columns: &[&str]) -> String {
         let column = |name: &&str| match *name {
-            "attributes" | "events" if self == Self::Brief => format!("'' AS {name}"),
-            _ => (*name).to_owned(),
+            name if self == Self::Brief && LONG_COLUMNS.contains(&name) => format!("'' AS {name}"),
+            name => name.to_owned(),
         };
-        Vec::from_iter(Record::COLUMNS.iter().map(column)).join(", ")
+        Vec::from_iter(columns.iter().map(column)).join(", ")
     }
 }
 
@@ -138,8 +142,7 @@ impl Store {
     ) -> Result<Vec<Record>> {
         let mut spans = Vec::new();
         for keys in keys.chunks(KEYS_PER_STATEMENT) {
-            spans
-                .extend(either!(self, database => database.traces(select_spans(scope, detail), keys, near))?);
+            spans.extend(either!(self, database => database.traces(detail, within(scope), keys, near))?);
         }
         Ok(spans)
     }
@@ -157,8 +160,8 @@ impl Store {
                 Sql::new(format!("trace_key = {} AND span_id = ", span.trace_key)).value(&span.span_id)
             };
             let any = brief[1..].iter().fold(one(brief[0]), |any, span| any.then(" OR ").append(one(span)));
-            let select = select_spans(scope, Detail::Whole).then(" AND (").append(any).then(")");
-            spans.extend(either!(self, database => database.spans(select, Some(near)))?);
+            let condition = within(scope).then(" AND (").append(any).then(")");
+            spans.extend(either!(self, database => database.spans(Detail::Whole, condition, Some(near)))?);
         }
         Ok(spans)
     }
@@ -172,8 +175,4 @@ impl Store {
 /// The condition that keeps a statement to its scope.
 fn within(scope: &Scope) -> Sql {
     scope.workspace().map_or_else(|| Sql::new("true"), |name| Sql::new("workspace = ").value(name))
-}
-
-fn select_spans(scope: &Scope, detail: Detail) -> Sql {
-    Sql::new(format!("SELECT {} FROM {OBSERVATIONS} WHERE ", detail.columns())).append(within(scope))
 }

@@ -16,6 +16,7 @@ mod spans;
 
 use std::time::Duration;
 
+use clickhouse::native::builder::BlockBuilder;
 use clickhouse::{Client, RowOwned, RowRead};
 use hyper_util::rt::TokioExecutor;
 use percent_encoding::percent_decode_str;
@@ -32,6 +33,8 @@ use rows::Source;
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// Less than the server's own, so that no request is sent on a connection that it is closing.
 const KEEP_ALIVE: Duration = Duration::from_secs(2);
+/// So many stay in the processor's cache while each of their columns is copied out.
+const ROWS_IN_CACHE: usize = 128;
 
 #[derive(Clone)]
 pub(crate) struct ClickHouse {
@@ -59,6 +62,8 @@ impl ClickHouse {
             .with_setting("optimize_on_insert", "0")
             // Each index is for finding a few rows. Used late, it would not save opening every part's columns.
             .with_setting("use_skip_indexes_on_data_read", "0")
+            // The column `brief` must have numbers as numbers, whatever the user's profile says.
+            .with_setting("output_format_json_quote_64bit_integers", "0")
             // The longest names that a statement may list, with their hashes, pass the default.
             .with_setting("max_query_size", "1048576");
         if !url.username().is_empty() {
@@ -130,13 +135,13 @@ impl ClickHouse {
         Ok(self.fetch::<u64>(count).await?.into_iter().sum())
     }
 
-    pub(super) async fn write(&self, added: Vec<Record>, replaced: Vec<Record>) -> Result<()> {
-        self.insert(OBSERVATIONS, replaced.into_iter().map(|old| Record { sign: -1, ..old }).chain(added))
-            .await
+    pub(super) async fn write(&self, mut added: Vec<Record>, replaced: Vec<Record>) -> Result<()> {
+        added.extend(replaced.into_iter().map(|old| Record { sign: -1, ..old }));
+        self.insert(OBSERVATIONS, added).await
     }
 
     pub(super) async fn write_scores(&self, scores: Vec<ScoreRecord>) -> Result<()> {
-        self.insert(SCORES, scores.into_iter()).await
+        self.insert(SCORES, scores).await
     }
 
     /// A mutation, unlike a lightweight delete, also rewrites the files and their rollups.
@@ -152,12 +157,21 @@ impl ClickHouse {
         }
     }
 
-    async fn insert<T: Table>(&self, table: &str, rows: impl Iterator<Item = T>) -> Result<()> {
+    /// By columns, which the server reads several times as fast as rows.
+    async fn insert<T: Table>(&self, table: &str, rows: Vec<T>) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
         let work = async {
-            let mut insert = self.client.insert::<T>(table).await?;
-            for row in rows {
-                insert.write(&row).await?;
+            let mut block = BlockBuilder::new();
+            for rows in rows.chunks(ROWS_IN_CACHE) {
+                T::add_to_block(rows, &mut block)?;
+                tokio::task::coop::consume_budget().await;
             }
+            drop(rows);
+            let block = block.build().map_err(other)?;
+            let mut insert = self.client.insert_native(table);
+            insert.write(&block).await?;
             insert.end().await
         };
         in_time(work).await
@@ -178,6 +192,10 @@ impl ClickHouse {
 
 async fn in_time<T>(work: impl Future<Output = clickhouse::error::Result<T>>) -> Result<T> {
     Ok(tokio::time::timeout(TIMEOUT, work).await.unwrap_or(Err(clickhouse::error::Error::TimedOut))?)
+}
+
+fn other(error: impl std::error::Error + Send + Sync + 'static) -> clickhouse::error::Error {
+    clickhouse::error::Error::Other(error.into())
 }
 
 fn quoted(name: &str) -> String {

@@ -43,6 +43,7 @@ CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
     status_message String,
     attributes String CODEC(ZSTD),
     events String CODEC(ZSTD),
+    brief String MATERIALIZED {brief} CODEC(ZSTD),
     {derived},
     INDEX by_trace trace_key TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_request_id request_id TYPE bloom_filter(0.001) GRANULARITY 16,

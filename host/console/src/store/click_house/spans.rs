@@ -4,41 +4,58 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
-use super::{ClickHouse, rows};
+use super::{ClickHouse, other, rows};
 use crate::error::Result;
 use crate::record::Record;
-use crate::store::{Calls, Detail, Sql};
+use crate::store::{Calls, Detail, LONG_COLUMNS, OBSERVATIONS, Sql, Table};
 use crate::time::{DAY, Time};
 
 /// With more keys than this, most granules pass the Bloom index by chance.
 const FEW_KEYS: usize = 1000;
 
+/// What the column `brief` is made of: a [`Record`] in brief, as a JSON array. A search by trace reads only a few
+/// rows, so its time goes on opening columns, and this is one in place of dozens.
+pub(super) fn brief() -> String {
+    let fields = Record::COLUMNS.iter().map(|name| if LONG_COLUMNS.contains(name) { "''" } else { name });
+    format!("toJSONString(tuple({}))", Vec::from_iter(fields).join(", "))
+}
+
 impl ClickHouse {
     pub(in crate::store) async fn traces(
         &self,
-        select: Sql,
+        detail: Detail,
+        condition: Sql,
         keys: &[i64],
         near: Option<&Range<Time>>,
     ) -> Result<Vec<Record>> {
-        let select = select.then(" AND trace_key IN ");
+        let condition = condition.then(" AND trace_key IN ");
         if keys.len() <= FEW_KEYS {
-            return self.spans(select.numbers(keys), near).await;
+            return self.spans(detail, condition.numbers(keys), near).await;
         }
         // The server takes longer to analyse a long list than to search for it, but not a text that spells one.
-        let select = select.then(format!("(SELECT arrayJoin(CAST('{keys:?}' AS Array(Int64))))"));
-        Ok(without_cancelled(self.fetch(searching(select, near).then(", use_skip_indexes = 0")).await?))
+        let condition = condition.then(format!("(SELECT arrayJoin(CAST('{keys:?}' AS Array(Int64))))"));
+        self.found(search(detail, condition, near).then(", use_skip_indexes = 0")).await
     }
 
     pub(in crate::store) async fn spans(
         &self,
-        select: Sql,
+        detail: Detail,
+        condition: Sql,
         near: Option<&Range<Time>>,
     ) -> Result<Vec<Record>> {
-        Ok(without_cancelled(self.fetch(searching(select, near)).await?))
+        self.found(search(detail, condition, near)).await
+    }
+
+    async fn found(&self, search: Sql) -> Result<Vec<Record>> {
+        let span = |(brief, attributes, events): (String, String, String)| {
+            let (attributes, events) = (attributes.into(), events.into());
+            Ok(Record { attributes, events, ..serde_json::from_str(&brief).map_err(other)? })
+        };
+        Ok(without_cancelled(self.fetch(search).await?.into_iter().map(span).collect::<Result<_>>()?))
     }
 
     pub(in crate::store) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
-        let select = Sql::new(format!("SELECT {} ", Detail::Brief.columns()))
+        let select = Sql::new(format!("SELECT {} ", Detail::Brief.of(Record::COLUMNS)))
             .append(rows::from_where(&self.source(&calls), &calls, &calls.during))
             // A cancelling row comes before the row that it cancels, so the limit never parts them that way.
             .then(" ORDER BY day DESC, start_us DESC, trace_key, sign, span_id LIMIT ");
@@ -56,11 +73,12 @@ impl ClickHouse {
     }
 }
 
-/// Ends a search by trace with its settings.
-fn searching(select: Sql, near: Option<&Range<Time>>) -> Sql {
+/// A statement that finds spans by their traces, and ends in settings.
+fn search(detail: Detail, condition: Sql, near: Option<&Range<Time>>) -> Sql {
+    let select = Sql::new(format!("SELECT brief, {} FROM {OBSERVATIONS} WHERE ", detail.of(&LONG_COLUMNS)));
     // No rollup can answer, and finding that out takes as long as the search.
     let settings = "SETTINGS optimize_use_projections = 0";
-    select.then(match near {
+    select.append(condition).then(match near {
         // Every trace's key would have to be read for each batch, were the writer's search not kept to a time.
         Some(near) => format!(" AND day BETWEEN {} AND {} {settings}", near.start.0 / DAY, near.end.0 / DAY),
         // A page of traces is a granule each, for which neither a second thread nor a pool of readers pays.

@@ -51,15 +51,22 @@ impl Sqlite {
 
     pub(super) async fn traces(
         &self,
-        select: Sql,
+        detail: Detail,
+        condition: Sql,
         keys: &[i64],
         near: Option<&Range<Time>>,
     ) -> Result<Vec<Record>> {
-        self.spans(select.then(" AND trace_key IN ").numbers(keys), near).await
+        self.spans(detail, condition.then(" AND trace_key IN ").numbers(keys), near).await
     }
 
     /// The index finds a trace however old it is, so only the writer gives a time. It has its own connection.
-    pub(super) async fn spans(&self, sql: Sql, near: Option<&Range<Time>>) -> Result<Vec<Record>> {
+    pub(super) async fn spans(
+        &self,
+        detail: Detail,
+        condition: Sql,
+        near: Option<&Range<Time>>,
+    ) -> Result<Vec<Record>> {
+        let sql = select_spans(detail).append(condition);
         let database = if near.is_some() { &self.writer } else { &self.readers };
         database.read(move |snapshot| select(snapshot, &sql)).await
     }
@@ -83,7 +90,7 @@ impl Sqlite {
     }
 
     pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
-        let rows = Sql::new(format!("SELECT {} FROM {OBSERVATIONS} WHERE id IN ", Detail::Brief.columns()));
+        let rows = select_spans(Detail::Brief).then("id IN ");
         let work = move |snapshot: &rusqlite::Transaction<'_>| {
             let ids = newest::ids(snapshot, &calls, page)?;
             select(snapshot, &rows.numbers(&ids).then(" ORDER BY start_us DESC, id DESC"))
@@ -133,6 +140,10 @@ impl Sqlite {
         }
         self.writer.empty_log().await
     }
+}
+
+fn select_spans(detail: Detail) -> Sql {
+    Sql::new(format!("SELECT {} FROM {OBSERVATIONS} WHERE ", detail.of(Record::COLUMNS)))
 }
 
 fn select<T: Table>(connection: &Connection, sql: &Sql) -> Result<Vec<T>> {

@@ -66,7 +66,10 @@ async fn assert_agrees(sqlite: &Sqlite, rng: &mut Rng) {
             assert_eq!(sqlite.durations(&calls).await.unwrap().latency, latency);
         }
     }
-    let newest = format!("SELECT {} {rows} ORDER BY start_us DESC LIMIT 5 OFFSET 2", Detail::Brief.columns());
+    let newest = format!(
+        "SELECT {} {rows} ORDER BY start_us DESC LIMIT 5 OFFSET 2",
+        Detail::Brief.of(Record::COLUMNS)
+    );
     assert_eq!(
         sqlite.newest(calls, 2..7).await.unwrap(),
         sqlite.select::<Record>(Sql::new(newest)).await.unwrap()
