@@ -316,6 +316,19 @@ def test_a_span_is_the_same_in_its_trace_as_among_recent_calls(client):
     assert (found["user"], found["status_message"]) == (odd["user.id"], call["status_message"])
 
 
+@pytest.mark.parametrize("millis", [65_533, 65_534, 65_535, 65_536, 3_600_001])
+@pytest.mark.parametrize("filters", [{}, {"model": "gpt-4.1"}])
+def test_percentiles_are_exact_for_long_calls(client, millis, filters):
+    first_token = {**chat(), "gen_ai.response.time_to_first_chunk": millis / 1000}
+    names = ["p50_latency_ms", "p95_latency_ms", "p95_first_token_ms"]
+    client.send_spans(*[span(chat(), seconds=0) for _ in range(19)], span(chat(), seconds=millis / 1000))
+    assert [client.usage(**filters)[name] for name in names] == [0, 0, None]
+    client.send_spans(span(chat(), seconds=millis / 1000))
+    assert [client.usage(**filters)[name] for name in names] == [0, millis, None]
+    client.send_spans(*[span(chat(), seconds=0) for _ in range(20)], span(first_token, seconds=0))
+    assert [client.usage(**filters)[name] for name in names] == [0, 0, millis]
+
+
 def test_a_cost_alone_says_nothing_of_tokens(client):
     client.json("POST", f"{client.project}/executions", {"trace_id": "t", "cost_usd": 1})
     assert [client.usage()[name] for name in ["cost_usd", "total_tokens"]] == [1, None]

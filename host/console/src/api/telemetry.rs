@@ -71,9 +71,8 @@ async fn configured(_: Scope, State(app): State<App>, _: Input<IgnoredAny>) -> J
 struct Summary {
     #[serde(flatten)]
     totals: Totals,
-    p50_latency_ms: Option<i64>,
-    p95_latency_ms: Option<i64>,
-    p95_first_token_ms: Option<i64>,
+    #[serde(flatten)]
+    durations: Durations,
     traces: u64,
     users: u64,
     sessions: u64,
@@ -95,7 +94,7 @@ struct ScoreSummary {
 async fn summary(scope: Scope, State(app): State<App>, Input(query): Input<Query>) -> Answer<Summary> {
     let (store, calls) = (&app.store, &query.calls(&scope)?);
     let counted = [Key::Number(Number::Trace), Key::Text(Dimension::Session), Key::Text(Dimension::User)];
-    let ([traces, sessions, users], totals, Durations { latency, first_token }, scores) = tokio::try_join!(
+    let ([traces, sessions, users], totals, durations, scores) = tokio::try_join!(
         store.distinct(calls, counted),
         usage::totals(store, calls),
         store.durations(calls),
@@ -105,16 +104,7 @@ async fn summary(scope: Scope, State(app): State<App>, Input(query): Input<Query
         .into_iter()
         .map(|it| ScoreSummary { name: it.name, average: it.average, count: it.count })
         .collect();
-    Ok(Json(Summary {
-        totals,
-        p50_latency_ms: latency.percentile(50),
-        p95_latency_ms: latency.percentile(95),
-        p95_first_token_ms: first_token.percentile(95),
-        traces,
-        users,
-        sessions,
-        scores,
-    }))
+    Ok(Json(Summary { totals, durations, traces, users, sessions, scores }))
 }
 
 /// Totals for each step of time, which is a multiple of its length since 1970.

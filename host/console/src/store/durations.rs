@@ -1,5 +1,8 @@
 //! How long calls took.
 
+use serde::Serialize;
+use utoipa::ToSchema;
+
 use super::{Calls, Grouping, Key, Measure, Number, Store, either};
 use crate::error::Result;
 
@@ -9,24 +12,37 @@ impl Store {
         Ok(groups.iter().map(|group| (group.number, group.sums[0])).collect())
     }
 
-    /// Both histograms, in one pass.
     pub(crate) async fn durations(&self, calls: &Calls) -> Result<Durations> {
         either!(self, database => database.durations(calls))
     }
 }
 
+/// Percentiles, by nearest rank.
+#[derive(Debug, PartialEq, Serialize, ToSchema)]
 pub(crate) struct Durations {
-    pub(crate) latency: Histogram,
-    pub(crate) first_token: Histogram,
+    p50_latency_ms: Option<i64>,
+    p95_latency_ms: Option<i64>,
+    p95_first_token_ms: Option<i64>,
 }
 
 impl Durations {
-    /// In the order of the fields.
     pub(super) const OF: [Number; 2] = [Number::LatencyMs, Number::FirstTokenMs];
+
+    /// From a histogram of each of [`Self::OF`].
+    pub(super) fn new([latency, first_token]: [Histogram; 2]) -> Self {
+        Self {
+            p50_latency_ms: latency.percentile(50),
+            p95_latency_ms: latency.percentile(95),
+            p95_first_token_ms: first_token.percentile(95),
+        }
+    }
+
+    pub(super) fn are_below(&self, millis: i64) -> bool {
+        self.p95_latency_ms.max(self.p95_first_token_ms) < Some(millis)
+    }
 }
 
 /// Whole milliseconds in rising order, each with how many calls took that long.
-#[derive(Debug, PartialEq)]
 pub(crate) struct Histogram(Vec<(i64, i64)>);
 
 impl Histogram {

@@ -29,9 +29,13 @@ impl Sketch {
         }
     }
 
-    pub(super) fn state(&self) -> String {
-        let (By { key, .. }, none) = By::counting(self.of);
-        format!("{}IfState({key}, {key} != {none})", self.function)
+    pub(super) fn column(&self) -> String {
+        By::counting(self.of).0.key
+    }
+
+    /// Of the values in [`Self::column`], which here has this name.
+    pub(super) fn state(&self, column: &str) -> String {
+        format!("{}IfState({column}, {column} != {})", self.function, By::counting(self.of).1)
     }
 
     /// Whether an estimate can be given as the count. It has the values of cancelled rows too.
@@ -42,15 +46,23 @@ impl Sketch {
 
 /// One row: each sketch's estimate, and how many cancelled rows there are.
 pub(super) fn estimates(source: &Source, calls: &Calls, sketches: &[Sketch]) -> Sql {
-    let (mut states, mut merged) = (String::new(), Vec::new());
+    let (mut of_rollup, mut columns, mut of_rows, mut merged) = <(String, String, String, Vec<_>)>::default();
     for (position, sketch) in sketches.iter().enumerate() {
-        states += &format!(", {} AS state_{position}", sketch.state());
+        let (column, name) = (sketch.column(), format!("key_{position}"));
+        of_rollup += &format!(", {} AS state_{position}", sketch.state(&column));
+        columns += &format!(", {column} AS {name}");
+        of_rows += &format!(", {} AS state_{position}", sketch.state(&name));
         merged.push(format!("{}IfMerge(state_{position})", sketch.function));
     }
-    let select = Sql::new(format!("SELECT {CANCELLED} AS cancelled{states} "));
-    let part = |rows, are_whole_days: bool| {
-        let rollup = projections::counts(calls).filter(|_| are_whole_days);
-        select.clone().append(rows).then(trying(rollup.unwrap_or(projections::copy(calls, None))))
+    let select = |states| Sql::new(format!("SELECT {CANCELLED} AS cancelled{states} "));
+    let part = |rows, are_whole_days: bool| match projections::counts(calls).filter(|_| are_whole_days) {
+        Some(rollup) => select(&of_rollup).append(rows).then(trying(rollup)),
+        // The limit is never reached, but keeps the server from trying each rollup in vain.
+        None => select(&of_rows).then(format!("FROM (SELECT sign{columns} ")).append(rows).then(format!(
+            " LIMIT {}{})",
+            u64::MAX,
+            trying(projections::copy(calls, None))
+        )),
     };
     Sql::new(format!("SELECT [{}], sum(cancelled) FROM ", merged.join(", ")))
         .append(in_parts(source, calls, part))

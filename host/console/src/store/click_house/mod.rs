@@ -24,7 +24,7 @@ use spantap_export::{Versions, http_connector};
 use spantap_model::console::ClickHouse as Settings;
 use url::Url;
 
-use super::{Calls, Durations, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table};
+use super::{Calls, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table};
 use crate::error::{Error, Result};
 use crate::record::{Record, ScoreRecord};
 use distinct::Sketch;
@@ -121,13 +121,6 @@ impl ClickHouse {
             };
         }
         Ok(counts)
-    }
-
-    pub(super) async fn durations(&self, calls: &Calls) -> Result<Durations> {
-        let rows: Vec<(u8, i64, i64)> = self.fetch(durations::histograms(&self.source(calls), calls)).await?;
-        let counts =
-            |which| rows.iter().filter(move |row| row.0 == which).map(|&(_, millis, calls)| (millis, calls));
-        Ok(Durations { latency: counts(0).collect(), first_token: counts(1).collect() })
     }
 
     pub(super) async fn count(&self, grouping: Grouping) -> Result<u64> {

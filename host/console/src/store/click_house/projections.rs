@@ -138,7 +138,10 @@ pub(super) fn all() -> String {
         daily(name, &columns.concat(), &format!("max(start_us){sums}"))
     });
     let counted = [Key::Number(Number::Trace), Key::Text(User), Key::Text(Session)];
-    let states = format!("{CANCELLED}, {}", counted.map(|key| Sketch::new(key).state()).join(", "));
+    let states = format!(
+        "{CANCELLED}, {}",
+        counted.map(Sketch::new).map(|sketch| sketch.state(&sketch.column())).join(", ")
+    );
     let counts = COUNTS.map(|(name, columns)| daily(name, columns, &states));
     let filters = listed(FILTERS);
     let copies = [OF_MODEL, OF_AGENT, OF_USER, OF_SESSION].map(|Sorted { name, order, more, granule }| {

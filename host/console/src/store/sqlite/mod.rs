@@ -86,7 +86,7 @@ impl Sqlite {
 
     pub(super) async fn durations(&self, calls: &Calls) -> Result<Durations> {
         let calls = calls.clone();
-        self.readers.read(move |snapshot| durations::histograms(snapshot, &calls)).await
+        self.readers.read(move |snapshot| durations::of(snapshot, &calls)).await
     }
 
     pub(super) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {

@@ -63,7 +63,10 @@ async fn assert_agrees(sqlite: &Sqlite, rng: &mut Rng) {
         assert_eq!(sqlite.distinct(&calls, [key]).await.unwrap(), [keyed.count() as u64]);
         if key == Key::Number(Number::LatencyMs) {
             let latency = expected.iter().map(|group| (group.number, group.sums[0])).collect();
-            assert_eq!(sqlite.durations(&calls).await.unwrap().latency, latency);
+            assert_eq!(
+                sqlite.durations(&calls).await.unwrap(),
+                Durations::new([latency, [].into_iter().collect()])
+            );
         }
     }
     let newest = format!(
