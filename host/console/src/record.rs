@@ -11,6 +11,8 @@ const NANOS_PER_USD: f64 = 1e9;
 
 table! {
     /// One span: a model call, an agent's run, a tool call, a retrieval or a step of a workflow.
+    ///
+    /// ClickHouse's column `brief` lists these fields in this order, so a change to them needs a migration.
     Record {
         workspace: Text,
         /// See [`trace_key`].

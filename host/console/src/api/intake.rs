@@ -89,7 +89,7 @@ impl Receiver for Batch {
         }
         let record = span.and_then(|span| {
             let workspace = self.caller.workspace_of(|| span.workspace());
-            span.into_record(&workspace, self.app.settings.prices.as_ref())
+            span.to_record(&workspace, self.app.settings.prices.as_ref())
         });
         match record {
             Ok(record) => self.records.push(record),
@@ -209,7 +209,7 @@ async fn log_execution(Project(scope): Project, State(app): State<App>, request:
     let read = move |body: Bytes| {
         crate::ingest::check_size(&body).map_err(ApiError::invalid)?;
         let span = input::json::<DirectExecution>(&body)?.into_span();
-        span.into_record(&scope.chosen()?, reading.settings.prices.as_ref()).map_err(ApiError::invalid)
+        span.to_record(&scope.chosen()?, reading.settings.prices.as_ref()).map_err(ApiError::invalid)
     };
     let (record, _room) = app.admission.read(request, read).await?;
     let trace_id = record.trace_id.to_string();

@@ -141,7 +141,7 @@ async fn trace(scope: Scope, State(app): State<App>, InPath(trace_id): InPath<St
     if !collected.is_empty() {
         // As in the sums over a collector's table, only a cost that came with a span is shown.
         let workspace = scope.chosen()?;
-        spans = collected.into_iter().filter_map(|span| span.into_record(&workspace, None).ok()).collect();
+        spans = collected.into_iter().filter_map(|span| span.to_record(&workspace, None).ok()).collect();
         settle(&mut spans);
     }
     if spans.is_empty() {

@@ -15,8 +15,8 @@ use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 use serde_json::value::RawValue;
+use serde_json::{Map, Value};
 use utoipa::ToSchema;
 
 pub(crate) use pricing::provider;
@@ -47,7 +47,7 @@ pub(crate) struct Span {
 pub(crate) struct Event {
     pub(crate) name: String,
     #[schema(value_type = Object)]
-    pub(crate) attributes: Attributes,
+    pub(crate) attributes: Map<String, Value>,
 }
 
 /// Takes what a request holds as it is read, so that only one span at a time is in its wire form.

@@ -36,7 +36,7 @@ struct ScopeSpans {
 pub(crate) fn read(body: Bytes, receiver: &mut impl Receiver) -> Result<(), prost::DecodeError> {
     for of_resource in Request::decode(body)?.resource_spans {
         let ResourceSpans { resource, scope_spans } = ResourceSpans::decode(of_resource)?;
-        let resource = Arc::new(attributes(resource.unwrap_or_default().attributes));
+        let resource: Arc<Attributes> = Arc::new(attributes(resource.unwrap_or_default().attributes));
         receiver.resource(&resource);
         for encoded in scope_spans.into_iter().flat_map(|scope| scope.spans) {
             let decoded = trace::Span::decode(&*encoded).map_err(|error| error.to_string());
@@ -81,7 +81,7 @@ fn span(span: trace::Span, resource: &Arc<Attributes>) -> Result<Span, String> {
     read.between(span.start_time_unix_nano, span.end_time_unix_nano)
 }
 
-fn attributes(pairs: Vec<KeyValue>) -> Attributes {
+fn attributes<T: FromIterator<(String, Value)>>(pairs: Vec<KeyValue>) -> T {
     pairs.into_iter().map(|pair| (pair.key, pair.value.map_or(Value::Null, value))).collect()
 }
 
@@ -92,7 +92,7 @@ fn value(any: AnyValue) -> Value {
         Some(any_value::Value::IntValue(number)) => number.into(),
         Some(any_value::Value::DoubleValue(number)) => number.into(),
         Some(any_value::Value::ArrayValue(array)) => array.values.into_iter().map(value).collect(),
-        Some(any_value::Value::KvlistValue(list)) => Value::from_iter(attributes(list.values)),
+        Some(any_value::Value::KvlistValue(list)) => attributes(list.values),
         Some(any_value::Value::BytesValue(bytes)) => BASE64_STANDARD.encode(bytes).into(),
         _ => Value::Null,
     }

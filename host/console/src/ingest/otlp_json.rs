@@ -80,7 +80,7 @@ fn items(array: Value) -> impl Iterator<Item = Value> {
     if let Value::Array(items) = array { items } else { Vec::new() }.into_iter()
 }
 
-fn attributes(pairs: Value) -> Attributes {
+fn attributes<T: FromIterator<(String, Value)>>(pairs: Value) -> T {
     items(pairs).map(|mut pair| (text(&pair["key"]), value(take(&mut pair, "value")))).collect()
 }
 
@@ -95,7 +95,7 @@ fn value(any: Value) -> Value {
         ("intValue", Some(digits)) => digits.parse::<i64>().map_or(inner, Value::from),
         ("doubleValue", Some(digits)) => digits.parse::<f64>().map_or(inner, Value::from),
         ("arrayValue", _) => items(take(&mut inner, "values")).map(value).collect(),
-        ("kvlistValue", _) => Value::from_iter(attributes(take(&mut inner, "values"))),
+        ("kvlistValue", _) => attributes(take(&mut inner, "values")),
         _ => inner,
     }
 }

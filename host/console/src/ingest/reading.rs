@@ -22,7 +22,7 @@ impl Span {
     }
 
     /// The error is why the span is rejected.
-    pub(crate) fn into_record(self, workspace: &str, prices: Option<&Prices>) -> Result<Record, String> {
+    pub(crate) fn to_record(&self, workspace: &str, prices: Option<&Prices>) -> Result<Record, String> {
         let own_id = self.span_id.strip_suffix("-root").unwrap_or(&self.span_id);
         let parent_id = Some(&*self.parent_id).filter(|id| !id.is_empty());
         if ![workspace, &self.trace_id, own_id].into_iter().chain(parent_id).all(is_name) {

@@ -24,6 +24,7 @@ use crate::ingest::Span;
 use crate::record::{Record, trace_key};
 use crate::time::Time;
 use click_house::ClickHouse;
+pub(crate) use click_house::Native;
 pub(crate) use durations::{Durations, Histogram};
 pub(crate) use query::{Calls, Dimension, Group, Grouping, Key, Measure, Number, Order, Test};
 pub(crate) use row::{Field, Table, table};

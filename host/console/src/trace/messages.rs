@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{Details, templates};
 use crate::ingest::{Attributes, Event, names};
@@ -109,9 +109,8 @@ fn of_event(event: &Event) -> Option<Value> {
     let name = event.name.strip_prefix("gen_ai.")?;
     let role = name.strip_suffix(".message").or((name == "choice").then_some("assistant"))?;
     let body = event.attributes.get("gen_ai.event.content").map(structured);
-    let mut message = body
-        .and_then(|body| body.as_object().cloned())
-        .unwrap_or_else(|| Map::from_iter(event.attributes.clone()));
+    let mut message =
+        body.and_then(|body| body.as_object().cloned()).unwrap_or_else(|| event.attributes.clone());
     if let Some(id) = message.remove("id").filter(|_| role == "tool") {
         message.insert("tool_call_id".into(), id);
     }

@@ -21,9 +21,7 @@ pub(crate) struct Details {
 impl Details {
     pub(crate) fn of(span: &Record) -> Self {
         let mut attributes: Attributes = serde_json::from_str(&span.attributes).unwrap_or_default();
-        let mut events: Vec<Event> = serde_json::from_str(&span.events).unwrap_or_default();
         attributes.sort_unstable_keys();
-        events.iter_mut().for_each(|event| event.attributes.sort_unstable_keys());
-        Self { attributes, events }
+        Self { attributes, events: serde_json::from_str(&span.events).unwrap_or_default() }
     }
 }

@@ -46,7 +46,8 @@ impl Sketch {
 
 /// One row: each sketch's estimate, and how many cancelled rows there are.
 pub(super) fn estimates(source: &Source, calls: &Calls, sketches: &[Sketch]) -> Sql {
-    let (mut of_rollup, mut columns, mut of_rows, mut merged) = <(String, String, String, Vec<_>)>::default();
+    let (mut of_rollup, mut of_rows) = (String::new(), String::new());
+    let (mut columns, mut merged) = (String::new(), Vec::new());
     for (position, sketch) in sketches.iter().enumerate() {
         let (column, name) = (sketch.column(), format!("key_{position}"));
         of_rollup += &format!(", {} AS state_{position}", sketch.state(&column));

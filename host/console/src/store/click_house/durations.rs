@@ -13,26 +13,20 @@ const CAP_MILLIS: i64 = u16::MAX as i64 - 1;
 impl ClickHouse {
     /// The server groups by 16 bits with no hashing. A cap changes no percentile that is below it.
     pub(in crate::store) async fn durations(&self, calls: &Calls) -> Result<Durations> {
-        let capped = self.durations_by(calls, |millis| {
-            format!("toUInt16(least(greatest({millis}, -1), {CAP_MILLIS}) + 1)")
-        });
-        match capped.await? {
-            exact if exact.are_below(CAP_MILLIS) => Ok(exact),
-            _ => self.durations_by(calls, |millis| format!("({millis} + 1)")).await,
-        }
+        let capped = self.durations_up_to(calls, Some(CAP_MILLIS)).await?;
+        if capped.are_below(CAP_MILLIS) { Ok(capped) } else { self.durations_up_to(calls, None).await }
     }
 
-    async fn durations_by(&self, calls: &Calls, key: fn(&str) -> String) -> Result<Durations> {
-        let rows: Vec<(u8, i64, i64)> = self.fetch(histograms(&self.source(calls), calls, key)).await?;
+    async fn durations_up_to(&self, calls: &Calls, cap: Option<i64>) -> Result<Durations> {
+        let rows: Vec<(u8, i64, i64)> = self.fetch(histograms(&self.source(calls), calls, cap)).await?;
         let counts =
             |which| rows.iter().filter(move |row| row.0 == which).map(|&(_, millis, calls)| (millis, calls));
         Ok(Durations::new([0, 1].map(|which| counts(which).collect())))
     }
 }
 
-/// Rows of a position in [`Durations::OF`], milliseconds, and how many calls took that long. What no rollup has is
-/// grouped by `key` of its milliseconds, which is one more than them.
-fn histograms(source: &Source, calls: &Calls, key: fn(&str) -> String) -> Sql {
+/// Rows of a position in [`Durations::OF`], milliseconds, and how many calls took that long.
+fn histograms(source: &Source, calls: &Calls, cap: Option<i64>) -> Sql {
     let ([first, second], count) = (Durations::OF.map(Number::sql), net(Measure::Requests));
     let rollups =
         Durations::OF.map(|of| projections::rollup(calls, Some(Column::Number(of)), &[Measure::Requests]));
@@ -46,8 +40,13 @@ fn histograms(source: &Source, calls: &Calls, key: fn(&str) -> String) -> Sql {
             let both = [select("0", first, first, of_first), select("1", second, second, of_second)];
             return Sql::new("SELECT * FROM ").append(Sql::union(both));
         }
-        // Finding the rows is half of the work, so one pass serves both. `grouping` is 1 in a set without its column.
+        // One is added, so that a duration that is unknown fits an unsigned key.
+        let key = |millis| match cap {
+            Some(cap) => format!("toUInt16(least(greatest({millis}, -1), {cap}) + 1)"),
+            None => format!("({millis} + 1)"),
+        };
         let (first, second) = (key(first), key(second));
+        // Finding the rows is half of the work, so one pass serves both. `grouping` is 1 in a set without its column.
         let (which, millis) = (format!("grouping({first})"), format!("if(which, {second}, {first}) - 1"));
         select(
             &which,

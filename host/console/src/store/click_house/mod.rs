@@ -9,6 +9,7 @@ mod distinct;
 mod durations;
 mod grouping;
 mod leaders;
+mod native;
 mod projections;
 mod rows;
 mod schema;
@@ -16,7 +17,6 @@ mod spans;
 
 use std::time::Duration;
 
-use clickhouse::native::builder::BlockBuilder;
 use clickhouse::{Client, RowOwned, RowRead};
 use hyper_util::rt::TokioExecutor;
 use percent_encoding::percent_decode_str;
@@ -28,13 +28,12 @@ use super::{Calls, Group, Grouping, Key, OBSERVATIONS, SCORES, Sql, Table};
 use crate::error::{Error, Result};
 use crate::record::{Record, ScoreRecord};
 use distinct::Sketch;
+pub(crate) use native::Native;
 use rows::Source;
 
 const TIMEOUT: Duration = Duration::from_secs(60);
 /// Less than the server's own, so that no request is sent on a connection that it is closing.
 const KEEP_ALIVE: Duration = Duration::from_secs(2);
-/// So many stay in the processor's cache while each of their columns is copied out.
-const ROWS_IN_CACHE: usize = 128;
 
 #[derive(Clone)]
 pub(crate) struct ClickHouse {
@@ -130,11 +129,11 @@ impl ClickHouse {
 
     pub(super) async fn write(&self, mut added: Vec<Record>, replaced: Vec<Record>) -> Result<()> {
         added.extend(replaced.into_iter().map(|old| Record { sign: -1, ..old }));
-        self.insert(OBSERVATIONS, added).await
+        in_time(native::insert(&self.client, OBSERVATIONS, &added)).await
     }
 
     pub(super) async fn write_scores(&self, scores: Vec<ScoreRecord>) -> Result<()> {
-        self.insert(SCORES, scores).await
+        in_time(native::insert(&self.client, SCORES, &scores)).await
     }
 
     /// A mutation, unlike a lightweight delete, also rewrites the files and their rollups.
@@ -148,26 +147,6 @@ impl ClickHouse {
             Some(table) if !calls.is_own => Source::View(collector::view(table, &calls.during)),
             _ => Source::Own,
         }
-    }
-
-    /// By columns, which the server reads several times as fast as rows.
-    async fn insert<T: Table>(&self, table: &str, rows: Vec<T>) -> Result<()> {
-        if rows.is_empty() {
-            return Ok(());
-        }
-        let work = async {
-            let mut block = BlockBuilder::new();
-            for rows in rows.chunks(ROWS_IN_CACHE) {
-                T::add_to_block(rows, &mut block)?;
-                tokio::task::coop::consume_budget().await;
-            }
-            drop(rows);
-            let block = block.build().map_err(other)?;
-            let mut insert = self.client.insert_native(table);
-            insert.write(&block).await?;
-            insert.end().await
-        };
-        in_time(work).await
     }
 
     async fn fetch<T: RowOwned + RowRead>(&self, sql: Sql) -> Result<Vec<T>> {
@@ -185,10 +164,6 @@ impl ClickHouse {
 
 async fn in_time<T>(work: impl Future<Output = clickhouse::error::Result<T>>) -> Result<T> {
     Ok(tokio::time::timeout(TIMEOUT, work).await.unwrap_or(Err(clickhouse::error::Error::TimedOut))?)
-}
-
-fn other(error: impl std::error::Error + Send + Sync + 'static) -> clickhouse::error::Error {
-    clickhouse::error::Error::Other(error.into())
 }
 
 fn quoted(name: &str) -> String {

@@ -43,7 +43,14 @@ CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
     status_message String,
     attributes String CODEC(ZSTD),
     events String CODEC(ZSTD),
-    brief String MATERIALIZED {brief} CODEC(ZSTD),
+    -- The row again but for its last two columns, which the console reads back by position.
+    brief String MATERIALIZED toJSONString(tuple(
+        workspace, trace_key, trace_id, span_id, parent_id, parent_trace_id, name, kind, operation, service,
+        start_us, duration_us, first_token_us, status, error_type, provider, model, app, end_user, session, agent,
+        prompt, templates, environment, request_id, provider_request_id, input_tokens, output_tokens,
+        cache_read_tokens, cache_write_tokens, reasoning_tokens, cost_nanos, estimated_nanos, gap, fault,
+        cache_hit, attempts, fallback, counted, revision, sign, status_message, '', ''
+    )) CODEC(ZSTD),
     {derived},
     INDEX by_trace trace_key TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_request_id request_id TYPE bloom_filter(0.001) GRANULARITY 16,
@@ -58,7 +65,7 @@ PARTITION BY intDiv(day, 8) % 64
 ORDER BY (workspace, day, trace_key, trace_id, span_id)
 PRIMARY KEY (workspace, day, trace_key)
 SETTINGS deduplicate_merge_projection_mode = 'rebuild', fsync_after_insert = 1, fsync_part_directory = 1,
-    -- About 1,000 spans of 1 KB, each column compressed apart from the next 1,000, so that a trace is a short read.
+    -- Under 1,000 spans, each column compressed apart from those of the next, so that a trace is a short read.
     index_granularity_bytes = 1048576, min_compress_block_size = 4096,
     -- An insert is one file to flush, and not one for each column.
     min_bytes_for_wide_part = 67108864,

@@ -3,7 +3,7 @@
 use spantap_model::console::ClickHouse as Settings;
 
 use super::columns::{Derived, derived};
-use super::{ClickHouse, projections, quoted, spans};
+use super::{ClickHouse, projections, quoted};
 use crate::database::Migrations;
 use crate::error::{Error, Result};
 use crate::store::Sql;
@@ -41,7 +41,6 @@ impl ClickHouse {
             for statement in migration.split_terminator(";\n") {
                 let statement = statement
                     .replace("{on_cluster}", on_cluster)
-                    .replace("{brief}", &spans::brief())
                     .replace("{derived}", &derived)
                     .replace("{projections}", &projections::all())
                     .replace("{collapsing}", &engine.variant("VersionedCollapsing", "sign, revision"))

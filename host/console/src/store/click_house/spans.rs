@@ -3,8 +3,9 @@
 use std::ops::Range;
 
 use foldhash::HashSet;
+use serde::de::Error as _;
 
-use super::{ClickHouse, other, rows};
+use super::{ClickHouse, rows};
 use crate::error::Result;
 use crate::record::Record;
 use crate::store::{Calls, Detail, LONG_COLUMNS, OBSERVATIONS, Sql, Table};
@@ -12,13 +13,6 @@ use crate::time::{DAY, Time};
 
 /// With more keys than this, most granules pass the Bloom index by chance.
 const FEW_KEYS: usize = 1000;
-
-/// What the column `brief` is made of: a [`Record`] in brief, as a JSON array. A search by trace reads only a few
-/// rows, so its time goes on opening columns, and this is one in place of dozens.
-pub(super) fn brief() -> String {
-    let fields = Record::COLUMNS.iter().map(|name| if LONG_COLUMNS.contains(name) { "''" } else { name });
-    format!("toJSONString(tuple({}))", Vec::from_iter(fields).join(", "))
-}
 
 impl ClickHouse {
     pub(in crate::store) async fn traces(
@@ -49,7 +43,8 @@ impl ClickHouse {
     async fn found(&self, search: Sql) -> Result<Vec<Record>> {
         let span = |(brief, attributes, events): (String, String, String)| {
             let (attributes, events) = (attributes.into(), events.into());
-            Ok(Record { attributes, events, ..serde_json::from_str(&brief).map_err(other)? })
+            let brief = serde_json::from_str(&brief).map_err(clickhouse::error::Error::custom)?;
+            Ok(Record { attributes, events, ..brief })
         };
         Ok(without_cancelled(self.fetch(search).await?.into_iter().map(span).collect::<Result<_>>()?))
     }
@@ -73,7 +68,8 @@ impl ClickHouse {
     }
 }
 
-/// A statement that finds spans by their traces, and ends in settings.
+/// A statement that finds spans by their traces, and ends in settings. It reads only a few rows, so its time goes
+/// on opening columns, and `brief` is one in place of dozens.
 fn search(detail: Detail, condition: Sql, near: Option<&Range<Time>>) -> Sql {
     let select = Sql::new(format!("SELECT brief, {} FROM {OBSERVATIONS} WHERE ", detail.of(&LONG_COLUMNS)));
     // No rollup can answer, and finding that out takes as long as the search.

@@ -115,3 +115,16 @@ async fn blocks_agree_with_rows_through_every_kind_of_change() {
         assert_agrees(&sqlite, &mut rng).await;
     }
 }
+
+#[tokio::test]
+async fn a_range_that_ends_on_a_call_leaves_it_out_wherever_it_lies_in_its_block() {
+    let folder = tempfile::tempdir().unwrap();
+    let (sqlite, scope) = (Sqlite::open(folder.path()).unwrap(), Scope::of(Operator::OF_TESTS, "a".into()));
+    let call = |start_us| Record { workspace: "a".into(), start_us, counted: true, ..Record::default() };
+    sqlite.write((0..40).map(call).collect(), Vec::new()).await.unwrap();
+    for (from, to) in (0..40).flat_map(|from| (from + 1..=40).map(move |to| (from, to))) {
+        let calls = Calls::new(&scope, Time(from)..Time(to));
+        let groups = sqlite.groups(Grouping::new(&calls, Key::Nothing, &[Measure::Requests])).await.unwrap();
+        assert_eq!((groups[0].sums[0], groups[0].last_us), (to - from, to - 1));
+    }
+}
