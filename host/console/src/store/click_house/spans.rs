@@ -49,19 +49,31 @@ impl ClickHouse {
         Ok(without_cancelled(self.fetch(search).await?.into_iter().map(span).collect::<Result<_>>()?))
     }
 
+    /// Reading backwards can stop early but is several times as slow, so the last day is first tried forwards.
     pub(in crate::store) async fn newest(&self, calls: Calls, page: Range<usize>) -> Result<Vec<Record>> {
+        let last_day = Time(calls.during.end.0 - 1).min(Time::now()).floor(DAY);
+        let of_last_day = calls.clone().since(last_day);
+        let mut rows = self.at_least(page.end, &of_last_day, "optimize_read_in_order = 0").await?;
+        if rows.len() < page.end && calls.during.start < last_day {
+            // Buffering reads far ahead in every part, though only the newest have anything for the page.
+            rows = self.at_least(page.end, &calls, "read_in_order_use_buffering = 0").await?;
+        }
+        Ok(rows.into_iter().take(page.end).skip(page.start).collect())
+    }
+
+    /// So many of the newest calls or more, unless there are fewer.
+    async fn at_least(&self, count: usize, calls: &Calls, setting: &str) -> Result<Vec<Record>> {
         let select = Sql::new(format!("SELECT {} ", Detail::Brief.of(Record::COLUMNS)))
-            .append(rows::from_where(&self.source(&calls), &calls, &calls.during))
+            .append(rows::from_where(&self.source(calls), calls, &calls.during))
             // A cancelling row comes before the row that it cancels, so the limit never parts them that way.
             .then(" ORDER BY day DESC, start_us DESC, trace_key, sign, span_id LIMIT ");
-        // Buffering reads far ahead in every part, though only the newest have anything for the page.
-        let settings = "SETTINGS optimize_use_projections = 0, read_in_order_use_buffering = 0";
-        let mut limit = 2 * page.end;
+        let settings = format!("SETTINGS optimize_use_projections = 0, {setting}");
+        let mut limit = 2 * count;
         loop {
             let rows: Vec<Record> = self.fetch(select.clone().then(format!("{limit} {settings}"))).await?;
             let (is_all, rows) = (rows.len() < limit, without_cancelled(rows));
-            if is_all || rows.len() >= page.end {
-                return Ok(rows.into_iter().take(page.end).skip(page.start).collect());
+            if is_all || rows.len() >= count {
+                return Ok(rows);
             }
             limit *= 4;
         }
