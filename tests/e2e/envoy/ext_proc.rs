@@ -103,10 +103,13 @@ fn a_stall_longer_than_envoys_default_wait_loses_no_record() {
     let provider = Provider::start();
     let mut envoy = Setup::of("ext-proc.yaml").openai(provider.address).start_with_processor(ONLY_OPENAI);
     envoy.processor.as_ref().unwrap().send_signal("STOP");
-    provider.serve(envoy.send(CHAT_PATH, "stalled"));
+    let client = envoy.send(CHAT_PATH, "stalled");
+    // More than HTTP/2's first window, so that the end stays in Envoy.
+    provider.accept().stream().event(&DELTA.repeat(100_000 / DELTA.len())).event(FINISH).end("");
+    assert!(net::read_all(client).ends_with("\r\n0\r\n\r\n"));
     std::thread::sleep(Duration::from_secs(6));
     envoy.processor.as_ref().unwrap().send_signal("CONT");
-    assert_has(&envoy.spans(1)[0], &json!({"gen_ai.usage.output_tokens": 3}));
+    assert_has(&envoy.spans(1)[0], &json!({"gen_ai.usage.output_tokens": 4}));
 }
 
 #[test]
