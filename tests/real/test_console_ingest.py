@@ -241,6 +241,30 @@ def test_protobuf_is_answered_in_protobuf(client):
     )
 
 
+def test_protobufs_attributes_are_read_whole_or_their_span_is_rejected(client):
+    request = ExportTraceServiceRequest()
+    spans = request.resource_spans.add().scope_spans.add().spans
+    for span_id, last_key in [(b"1" * 8, "größe"), (b"2" * 8, "evil"), (b"3" * 8, "long")]:
+        pairs = spans.add(trace_id=b"t" * 16, span_id=span_id, start_time_unix_nano=time.time_ns()).attributes
+        pairs.add(key="twice").value.string_value = "first"
+        pairs.add(key="twice").value.string_value = "last"
+        pairs.add(key="nested").value.kvlist_value.values.add(key="a").value.array_value.values.add()
+        pairs.add().value.bool_value = True
+        pairs.add(key="none")
+        pairs.add(key=last_key).value.int_value = -7
+    body = request.SerializeToString().replace(b"evil", b"\xff" * 4).replace(b"\x04long", b"\x7flong")
+    response = client.post("/v1/traces", content=body, headers=PROTOBUF)
+    assert ExportTraceServiceResponse.FromString(response.content).partial_success.rejected_spans == 2
+    [stored] = client.usage(f"traces/{(b't' * 16).hex()}")["spans"]
+    assert stored["attributes"] == {
+        "twice": "last",
+        "nested": {"a": [None]},
+        "": True,
+        "none": None,
+        "größe": -7,
+    }
+
+
 @pytest.mark.parametrize(
     ("body", "headers", "status"),
     [

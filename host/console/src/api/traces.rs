@@ -117,7 +117,7 @@ struct TraceSpan {
     depth: usize,
     status_message: Option<String>,
     #[schema(value_type = Object)]
-    attributes: Attributes,
+    attributes: Attributes<'static>,
     events: Vec<Event>,
 }
 

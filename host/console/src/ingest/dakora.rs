@@ -16,7 +16,7 @@ pub(crate) struct DakoraSpan {
     parent_span_id: Option<String>,
     span_name: Option<String>,
     #[schema(value_type = Option<Object>)]
-    attributes: Option<Attributes>,
+    attributes: Option<Attributes<'static>>,
     events: Option<Vec<Event>>,
     #[schema(value_type = u64)]
     start_time_ns: Value,
@@ -33,13 +33,13 @@ pub(crate) fn read(spans: Vec<&RawValue>, receiver: &mut impl Receiver) {
     }
 }
 
-fn span(span: DakoraSpan) -> Result<Span, String> {
+fn span(span: DakoraSpan) -> Result<Span<'static>, String> {
     let times = otlp_json::nanos(&span.start_time_ns).zip(otlp_json::nanos(&span.end_time_ns));
     let (start, end) = times.ok_or("a time is not a whole number")?;
     let read = Span {
-        trace_id: span.trace_id,
-        span_id: span.span_id,
-        parent_id: span.parent_span_id.unwrap_or_default(),
+        trace_id: span.trace_id.into(),
+        span_id: span.span_id.into(),
+        parent_id: span.parent_span_id.unwrap_or_default().into(),
         name: span.span_name.unwrap_or_default(),
         is_error: span.status_code.is_some_and(|code| code.to_ascii_uppercase().ends_with("ERROR")),
         status_message: span.status_message.unwrap_or_default(),
@@ -69,10 +69,10 @@ pub(crate) struct DirectExecution {
     latency_ms: Option<f64>,
     /// Each has `role` and `content`. The assistant's last turns are the output.
     #[schema(value_type = Option<Vec<Object>>)]
-    conversation_history: Option<Vec<Attributes>>,
+    conversation_history: Option<Vec<Attributes<'static>>>,
     template_usages: Option<Vec<TemplateUsage>>,
     #[schema(value_type = Option<Object>)]
-    metadata: Option<Attributes>,
+    metadata: Option<Attributes<'static>>,
 }
 
 /// The use of a prompt template in a call.
@@ -84,7 +84,7 @@ pub(crate) struct TemplateUsage {
     pub(crate) version: Value,
     #[serde(default)]
     #[schema(value_type = Option<Object>)]
-    pub(crate) inputs: Option<Attributes>,
+    pub(crate) inputs: Option<Attributes<'static>>,
     /// Its place among the call's templates.
     #[serde(skip_deserializing)]
     #[schema(required = false)]
@@ -96,7 +96,7 @@ pub(crate) struct TemplateUsage {
 
 impl DirectExecution {
     /// As a span that has just ended.
-    pub(crate) fn into_span(self) -> Span {
+    pub(crate) fn into_span(self) -> Span<'static> {
         let mut input = self.conversation_history.unwrap_or_default();
         let asked = input.iter().rposition(|turn| turn.get("role").is_none_or(|role| role != "assistant"));
         let output = input.split_off(asked.map_or(0, |last| last + 1));
@@ -120,12 +120,12 @@ impl DirectExecution {
         let given = attributes.into_iter().filter(|(_, value)| !value.is_null() && *value != json!([]));
         let duration_us = self.latency_ms.map(|millis| (millis * 1000.0).round() as i64);
         Span {
-            span_id: format!("{}-root", self.trace_id),
-            trace_id: self.trace_id,
+            span_id: format!("{}-root", self.trace_id).into(),
+            trace_id: self.trace_id.into(),
             name: self.model.map_or_else(|| "chat".into(), |model| format!("chat {model}")),
             start_us: Time::now().0.saturating_sub(duration_us.unwrap_or_default()),
             duration_us,
-            attributes: given.map(|(name, value)| (name.to_owned(), value)).collect(),
+            attributes: given.map(|(name, value)| (name.into(), value)).collect(),
             ..Span::default()
         }
     }

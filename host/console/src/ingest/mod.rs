@@ -9,6 +9,7 @@ mod reading;
 mod writer;
 mod writes;
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use foldhash::fast::RandomState;
@@ -17,28 +18,29 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
+use spantap_model::Text;
 use utoipa::ToSchema;
 
 pub(crate) use pricing::provider;
 pub(crate) use writer::{Inbox, Refusal, Writer};
 
 /// Hashed, since a span is asked for about a hundred names.
-pub(crate) type Attributes = IndexMap<String, Value, RandomState>;
+pub(crate) type Attributes<'a> = IndexMap<Cow<'a, str>, Value, RandomState>;
 
 /// A span, in whichever format it came.
 #[derive(Debug, Default)]
-pub(crate) struct Span {
-    pub(crate) trace_id: String,
-    pub(crate) span_id: String,
-    pub(crate) parent_id: String,
+pub(crate) struct Span<'a> {
+    pub(crate) trace_id: Text,
+    pub(crate) span_id: Text,
+    pub(crate) parent_id: Text,
     pub(crate) name: String,
     pub(crate) start_us: i64,
     pub(crate) duration_us: Option<i64>,
     pub(crate) is_error: bool,
     pub(crate) status_message: String,
-    pub(crate) attributes: Attributes,
+    pub(crate) attributes: Attributes<'a>,
     pub(crate) events: Vec<Event>,
-    pub(crate) resource: Arc<Attributes>,
+    pub(crate) resource: Arc<Attributes<'a>>,
 }
 
 /// Something that happened during a span.
@@ -58,7 +60,7 @@ pub(crate) trait Receiver {
     fn span(&mut self, span: Result<Span, String>);
 }
 
-impl Span {
+impl Span<'_> {
     /// Sets the times from nanoseconds since 1970. An end of zero is one that was not given.
     pub(crate) fn between(self, start_ns: u64, end_ns: u64) -> Result<Self, String> {
         let duration_ns =

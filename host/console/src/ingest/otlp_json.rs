@@ -34,7 +34,7 @@ pub(crate) fn read(all: Vec<ResourceSpans<'_>>, receiver: &mut impl Receiver) {
     }
 }
 
-fn span(mut span: Value, resource: &Arc<Attributes>) -> Result<Span, String> {
+fn span<'a>(mut span: Value, resource: &Arc<Attributes<'a>>) -> Result<Span<'a>, String> {
     let id = |key| {
         const_hex::decode(span[key].as_str().unwrap_or_default())
             .map_err(|_| format!("`{key}` is not hexadecimal"))
@@ -80,8 +80,8 @@ fn items(array: Value) -> impl Iterator<Item = Value> {
     if let Value::Array(items) = array { items } else { Vec::new() }.into_iter()
 }
 
-fn attributes<T: FromIterator<(String, Value)>>(pairs: Value) -> T {
-    items(pairs).map(|mut pair| (text(&pair["key"]), value(take(&mut pair, "value")))).collect()
+fn attributes<K: From<String>, T: FromIterator<(K, Value)>>(pairs: Value) -> T {
+    items(pairs).map(|mut pair| (text(&pair["key"]).into(), value(take(&mut pair, "value")))).collect()
 }
 
 fn value(any: Value) -> Value {
@@ -95,7 +95,7 @@ fn value(any: Value) -> Value {
         ("intValue", Some(digits)) => digits.parse::<i64>().map_or(inner, Value::from),
         ("doubleValue", Some(digits)) => digits.parse::<f64>().map_or(inner, Value::from),
         ("arrayValue", _) => items(take(&mut inner, "values")).map(value).collect(),
-        ("kvlistValue", _) => attributes(take(&mut inner, "values")),
+        ("kvlistValue", _) => Value::Object(attributes(take(&mut inner, "values"))),
         _ => inner,
     }
 }

@@ -15,7 +15,7 @@ const MAX_DURATION: i64 = 24 * DAY;
 const MAX_TEMPLATES: usize = 32;
 const MAX_MESSAGE_BYTES: usize = 4096;
 
-impl Span {
+impl Span<'_> {
     /// The workspace that the span or its resource names.
     pub(crate) fn workspace(&self) -> Option<String> {
         self.get(names::WORKSPACE).map(plain)
@@ -43,9 +43,9 @@ impl Span {
         let mut record = Record {
             workspace: workspace.into(),
             trace_key: trace_key(workspace, &self.trace_id),
-            trace_id: self.trace_id.as_str().into(),
-            span_id: self.span_id.as_str().into(),
-            parent_id: self.parent_id.as_str().into(),
+            trace_id: self.trace_id.clone(),
+            span_id: self.span_id.clone(),
+            parent_id: self.parent_id.clone(),
             parent_trace_id: self.text(&[names::PARENT_TRACE]),
             name: to_name(&self.name),
             kind: self.kind(&operation).into(),

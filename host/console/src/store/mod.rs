@@ -126,7 +126,7 @@ impl Store {
     }
 
     /// A trace's spans in a collector's table, if usage is read from one.
-    pub(crate) async fn collected(&self, scope: &Scope, trace_id: &str) -> Result<Vec<Span>> {
+    pub(crate) async fn collected(&self, scope: &Scope, trace_id: &str) -> Result<Vec<Span<'static>>> {
         match self {
             Self::Sqlite(_) => Ok(Vec::new()),
             Self::ClickHouse(database) => database.collected(scope, trace_id).await,

@@ -14,7 +14,7 @@ use crate::record::Record;
 
 /// A span's attributes and events, which are stored as text. Attributes are in the order of their names.
 pub(crate) struct Details {
-    pub(crate) attributes: Attributes,
+    pub(crate) attributes: Attributes<'static>,
     pub(crate) events: Vec<Event>,
 }
 

@@ -81,7 +81,7 @@ struct ExecutionDetail {
     total_cost_usd: Option<f64>,
     status_message: Option<String>,
     #[schema(value_type = Object)]
-    attributes: Attributes,
+    attributes: Attributes<'static>,
     input_messages: Vec<ExecutionMessage>,
     output_messages: Vec<ExecutionMessage>,
     /// Every other span of the trace.

@@ -141,7 +141,11 @@ impl ClickHouse {
     }
 
     /// A trace's spans in the collector's table, if there is one.
-    pub(in crate::store) async fn collected(&self, scope: &Scope, trace_id: &str) -> Result<Vec<Span>> {
+    pub(in crate::store) async fn collected(
+        &self,
+        scope: &Scope,
+        trace_id: &str,
+    ) -> Result<Vec<Span<'static>>> {
         let (Some(table), Some(name)) = (&self.collectors_table, scope.workspace()) else {
             return Ok(Vec::new());
         };
@@ -154,15 +158,15 @@ impl ClickHouse {
         ));
         let select = select.value(name).then(" AND TraceId = ").value(trace_id).then(" LIMIT 1 BY SpanId");
         let span = |row: Collected| Span {
-            trace_id: trace_id.to_owned(),
-            span_id: row.span_id,
-            parent_id: row.parent_id,
+            trace_id: trace_id.into(),
+            span_id: row.span_id.into(),
+            parent_id: row.parent_id.into(),
             name: row.name,
             start_us: row.start_us,
             duration_us: Some(row.duration_us),
             is_error: row.is_error,
             status_message: row.status_message,
-            attributes: row.attributes.into_iter().map(|(name, value)| (name, value.into())).collect(),
+            attributes: row.attributes.into_iter().map(|(name, value)| (name.into(), value.into())).collect(),
             ..Span::default()
         };
         Ok(self.fetch(select).await?.into_iter().map(span).collect())
