@@ -7,7 +7,7 @@ use utoipa::ToSchema;
 use crate::access::Scope;
 use crate::control::words;
 use crate::error::Result;
-use crate::store::{Calls, Dimension, Number, Store, Test};
+use crate::store::{Calls, Dimension, Store, Test};
 use crate::time::{DAY, MINUTE, SECOND, Time};
 use crate::{App, usage};
 
@@ -149,9 +149,7 @@ impl Rule {
         // A tap's clock may be a little ahead of ours.
         let calls =
             Calls::new(scope, Time((now - i64::from(window_seconds) * SECOND).max(0))..Time(now + MINUTE));
-        let p95 = async |of| -> Result<_> {
-            Ok(store.histogram(&calls, of).await?.percentile(95).map(|millis| millis as f64))
-        };
+        let as_value = |millis: Option<i64>| millis.map(|millis| millis as f64);
         let (what, value) = match metric {
             Metric::NewErrorType => return self.new_error_types(store, scope, calls).await,
             Metric::Spend => ("spend".into(), Some(usage::totals(store, &calls).await?.spend_usd())),
@@ -159,8 +157,13 @@ impl Rule {
                 ("the number of requests".into(), Some(usage::totals(store, &calls).await?.requests as f64))
             }
             Metric::ErrorRate => ("the error rate".into(), usage::totals(store, &calls).await?.error_rate),
-            Metric::Latency => ("p95 latency".into(), p95(Number::LatencyMs).await?),
-            Metric::FirstToken => ("p95 time to first token".into(), p95(Number::FirstTokenMs).await?),
+            Metric::Latency => {
+                ("p95 latency".into(), as_value(store.durations(&calls).await?.p95_latency_ms))
+            }
+            Metric::FirstToken => (
+                "p95 time to first token".into(),
+                as_value(store.durations(&calls).await?.p95_first_token_ms),
+            ),
             Metric::Score => {
                 let (name, averages) = (
                     score.as_deref().unwrap_or_default(),

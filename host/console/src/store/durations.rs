@@ -3,15 +3,10 @@
 use serde::Serialize;
 use utoipa::ToSchema;
 
-use super::{Calls, Grouping, Key, Measure, Number, Store, either};
+use super::{Calls, Number, Store, either};
 use crate::error::Result;
 
 impl Store {
-    pub(crate) async fn histogram(&self, calls: &Calls, of: Number) -> Result<Histogram> {
-        let groups = self.groups(Grouping::new(calls, Key::Number(of), &[Measure::Requests])).await?;
-        Ok(groups.iter().map(|group| (group.number, group.sums[0])).collect())
-    }
-
     pub(crate) async fn durations(&self, calls: &Calls) -> Result<Durations> {
         either!(self, database => database.durations(calls))
     }
@@ -21,8 +16,8 @@ impl Store {
 #[derive(Debug, PartialEq, Serialize, ToSchema)]
 pub(crate) struct Durations {
     p50_latency_ms: Option<i64>,
-    p95_latency_ms: Option<i64>,
-    p95_first_token_ms: Option<i64>,
+    pub(crate) p95_latency_ms: Option<i64>,
+    pub(crate) p95_first_token_ms: Option<i64>,
 }
 
 impl Durations {
@@ -43,11 +38,10 @@ impl Durations {
 }
 
 /// Whole milliseconds in rising order, each with how many calls took that long.
-pub(crate) struct Histogram(Vec<(i64, i64)>);
+pub(super) struct Histogram(Vec<(i64, i64)>);
 
 impl Histogram {
-    /// By nearest rank.
-    pub(crate) fn percentile(&self, percent: i64) -> Option<i64> {
+    fn percentile(&self, percent: i64) -> Option<i64> {
         let (total, mut so_far) = (self.0.iter().map(|(_, calls)| calls).sum::<i64>(), 0);
         let has_reached = |(_, calls): &&(i64, i64)| {
             so_far += calls;

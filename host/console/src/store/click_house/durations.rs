@@ -10,15 +10,26 @@ use crate::store::{Calls, Durations, Measure, Number, Sql};
 /// The longest duration that 16 bits hold beside the one that is unknown.
 const CAP_MILLIS: i64 = u16::MAX as i64 - 1;
 
+/// What a column of milliseconds is grouped by. One is added, so that an unknown duration fits an unsigned key.
+type KeyOf = fn(&str) -> String;
+
+fn capped(millis: &str) -> String {
+    format!("toUInt16(least(greatest({millis}, -1), {CAP_MILLIS}) + 1)")
+}
+
+fn exact(millis: &str) -> String {
+    format!("({millis} + 1)")
+}
+
 impl ClickHouse {
     /// The server groups by 16 bits with no hashing. A cap changes no percentile that is below it.
     pub(in crate::store) async fn durations(&self, calls: &Calls) -> Result<Durations> {
-        let capped = self.durations_up_to(calls, Some(CAP_MILLIS)).await?;
-        if capped.are_below(CAP_MILLIS) { Ok(capped) } else { self.durations_up_to(calls, None).await }
+        let quick = self.durations_by(calls, capped).await?;
+        if quick.are_below(CAP_MILLIS) { Ok(quick) } else { self.durations_by(calls, exact).await }
     }
 
-    async fn durations_up_to(&self, calls: &Calls, cap: Option<i64>) -> Result<Durations> {
-        let rows: Vec<(u8, i64, i64)> = self.fetch(histograms(&self.source(calls), calls, cap)).await?;
+    async fn durations_by(&self, calls: &Calls, key: KeyOf) -> Result<Durations> {
+        let rows: Vec<(u8, i64, i64)> = self.fetch(histograms(&self.source(calls), calls, key)).await?;
         let counts =
             |which| rows.iter().filter(move |row| row.0 == which).map(|&(_, millis, calls)| (millis, calls));
         Ok(Durations::new([0, 1].map(|which| counts(which).collect())))
@@ -26,7 +37,7 @@ impl ClickHouse {
 }
 
 /// Rows of a position in [`Durations::OF`], milliseconds, and how many calls took that long.
-fn histograms(source: &Source, calls: &Calls, cap: Option<i64>) -> Sql {
+fn histograms(source: &Source, calls: &Calls, key: KeyOf) -> Sql {
     let ([first, second], count) = (Durations::OF.map(Number::sql), net(Measure::Requests));
     let rollups =
         Durations::OF.map(|of| projections::rollup(calls, Some(Column::Number(of)), &[Measure::Requests]));
@@ -40,11 +51,6 @@ fn histograms(source: &Source, calls: &Calls, cap: Option<i64>) -> Sql {
             let both = [select("0", first, first, of_first), select("1", second, second, of_second)];
             return Sql::new("SELECT * FROM ").append(Sql::union(both));
         }
-        // One is added, so that a duration that is unknown fits an unsigned key.
-        let key = |millis| match cap {
-            Some(cap) => format!("toUInt16(least(greatest({millis}, -1), {cap}) + 1)"),
-            None => format!("({millis} + 1)"),
-        };
         let (first, second) = (key(first), key(second));
         // Finding the rows is half of the work, so one pass serves both. `grouping` is 1 in a set without its column.
         let (which, millis) = (format!("grouping({first})"), format!("if(which, {second}, {first}) - 1"));
