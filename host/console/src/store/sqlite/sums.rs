@@ -24,7 +24,9 @@ pub(super) struct Sums<'a> {
 
 pub(super) fn of<'a>(connection: &Connection, grouping: &'a Grouping) -> Result<Sums<'a>> {
     let measures = grouping.measures.iter().map(|measure| measure.sql());
-    let expressions = Vec::from_iter([Column::of_key(grouping.key), START].into_iter().chain(measures));
+    let key = Some(Column::of_key(grouping.key)).filter(|key| *key != START);
+    let expressions = Vec::from_iter(key.into_iter().chain([START]).chain(measures));
+    let starts = usize::from(key.is_some());
     let (by_text, by_number, last_us) = Default::default();
     let mut all =
         Sums { grouping, by_text, by_number, last_us, sums: vec![Vec::new(); grouping.measures.len()] };
@@ -33,8 +35,8 @@ pub(super) fn of<'a>(connection: &Connection, grouping: &'a Grouping) -> Result<
         let slots = all.slots(&columns[0]);
         let groups = all.by_text.len() + all.by_number.len();
         all.last_us.resize(groups, 0);
-        fold(&mut all.last_us, &slots, &columns[1], i64::max);
-        for (sums, column) in all.sums.iter_mut().zip(&columns[2..]) {
+        fold(&mut all.last_us, &slots, &columns[starts], i64::max);
+        for (sums, column) in all.sums.iter_mut().zip(&columns[starts + 1..]) {
             sums.resize(groups, 0);
             fold(sums, &slots, column, i64::saturating_add);
         }
