@@ -42,6 +42,8 @@ pub(super) struct Derived {
     pub(super) name: String,
     pub(super) kind: &'static str,
     pub(super) value: String,
+    /// Without one, each merge would try several on every copy of the column.
+    pub(super) codec: &'static str,
 }
 
 /// The column of what a row adds to a sum, or takes from it if it cancels another.
@@ -61,14 +63,25 @@ pub(super) fn derived() -> impl Iterator<Item = Derived> {
         ("latency_ms", "coalesce(intDiv(duration_us + 500, 1000), -1)"),
         ("first_token_ms", "coalesce(intDiv(first_token_us + 500, 1000), -1)"),
     ];
-    let times = times.map(|(name, value)| Derived { name: name.into(), kind: "Int32", value: value.into() });
+    let times = times.map(|(name, value)| Derived {
+        name: name.into(),
+        kind: "Int32",
+        value: value.into(),
+        codec: "T64",
+    });
     let keys = Dimension::ALL.iter().filter_map(|&of| {
-        Some(Derived { name: Column::hashes(of)?.sql().into(), kind: "Int64", value: hash(of.sql()) })
+        Some(Derived {
+            name: Column::hashes(of)?.sql().into(),
+            kind: "Int64",
+            value: hash(of.sql()),
+            codec: "LZ4",
+        })
     });
     let nets = Measure::ALL.iter().map(|&measure| Derived {
         name: net(measure),
         kind: narrowest_type(measure),
         value: format!("toInt64({}) * sign", measure.sql()),
+        codec: "T64",
     });
     times.into_iter().chain(keys).chain(nets)
 }

@@ -2,7 +2,7 @@
 //!
 //! The client's own writer of it cannot compress, holds a copy of all rows, and sends each long text apart.
 
-use std::mem::take;
+use std::mem::replace;
 
 use clickhouse::Client;
 use clickhouse::error::Result;
@@ -16,7 +16,7 @@ const FRAME_BYTES: usize = 256 << 10;
 pub(super) async fn insert<T: Table>(client: &Client, table: &str, rows: &[T]) -> Result<()> {
     let Some(first) = rows.first() else { return Ok(()) };
     let statement = format!("INSERT INTO {table} ({}) FORMAT Native", T::COLUMNS.join(", "));
-    let (mut insert, mut frame) = (client.insert_formatted_with(statement), Vec::new());
+    let (mut insert, mut frame) = (client.insert_formatted_with(statement), new_frame());
     write_length(T::COLUMNS.len(), &mut frame);
     write_length(rows.len(), &mut frame);
     for (name, field) in T::COLUMNS.iter().zip(T::FIELDS) {
@@ -27,13 +27,18 @@ pub(super) async fn insert<T: Table>(client: &Client, table: &str, rows: &[T]) -
         }
         for row in rows {
             if frame.len() >= FRAME_BYTES {
-                insert.send(take(&mut frame).into()).await?;
+                insert.send(replace(&mut frame, new_frame()).into()).await?;
             }
             field(row).write(&mut frame);
         }
     }
     insert.send(frame.into()).await?;
     insert.end().await
+}
+
+/// With room for the value that fills it.
+fn new_frame() -> Vec<u8> {
+    Vec::with_capacity(FRAME_BYTES + FRAME_BYTES / 16)
 }
 
 /// A value in a column.

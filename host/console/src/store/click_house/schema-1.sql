@@ -50,7 +50,7 @@ CREATE TABLE IF NOT EXISTS relay_observation {on_cluster} (
         prompt, templates, environment, request_id, provider_request_id, input_tokens, output_tokens,
         cache_read_tokens, cache_write_tokens, reasoning_tokens, cost_nanos, estimated_nanos, gap, fault,
         cache_hit, attempts, fallback, counted, revision, sign, status_message, '', ''
-    )) CODEC(ZSTD),
+    )) CODEC(LZ4),
     {derived},
     INDEX by_trace trace_key TYPE bloom_filter(0.001) GRANULARITY 1,
     INDEX by_request_id request_id TYPE bloom_filter(0.001) GRANULARITY 16,

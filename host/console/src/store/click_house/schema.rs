@@ -34,8 +34,9 @@ impl ClickHouse {
         if found > known {
             return Err(Error::Newer { store: "the ClickHouse database".into(), found, known });
         }
-        let derived =
-            derived().map(|Derived { name, kind, value }| format!("{name} {kind} MATERIALIZED {value}"));
+        let derived = derived().map(|Derived { name, kind, value, codec }| {
+            format!("{name} {kind} MATERIALIZED {value} CODEC({codec})")
+        });
         let derived = Vec::from_iter(derived).join(", ");
         for (done, migration) in (1..).zip(MIGRATIONS).skip(found) {
             for statement in migration.split_terminator(";\n") {
