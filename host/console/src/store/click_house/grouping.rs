@@ -43,10 +43,6 @@ impl From<Key> for By {
     }
 }
 
-fn hash_of(key: Key) -> Option<&'static str> {
-    if let Key::Text(dimension) = key { Column::hashes(dimension).map(Column::sql) } else { None }
-}
-
 /// With `leaders`, no other groups are added up.
 pub(super) fn groups(source: &Source, grouping: &Grouping, leaders: Option<&[i64]>) -> Sql {
     let (text, number) = match grouping.key {
@@ -101,8 +97,10 @@ fn added_up(source: &Source, grouping: &Grouping, By { key, column }: By, leader
     }
     let rollup = projections::rollup(calls, column, measures);
     let part = |rows: Sql, are_whole_days: bool| {
-        let rows = match hash_of(grouping.key).zip(leaders) {
-            Some((hashes, leaders)) => rows.then(format!(" AND {hashes} IN ")).numbers(leaders),
+        let rows = match leaders {
+            Some(leaders) => {
+                rows.then(format!(" AND {} IN ", By::counting(grouping.key).0.key)).numbers(leaders)
+            }
             None => rows,
         };
         let (values, rest) = match rollup.filter(|_| are_whole_days) {

@@ -42,7 +42,9 @@ pub(super) fn select(source: &Source, grouping: &Grouping) -> Option<Sql> {
         ]),
     };
     // A group whose rows are all cancelled has a sum of zero, so it can only tie with the last.
-    let ranked = format!("GROUP BY key ORDER BY sum(amount) DESC LIMIT {} WITH TIES", page.end);
-    let select = Sql::new("SELECT key FROM (SELECT key FROM ").append(amounts);
-    Some(select.then(format!(" {ranked}) LIMIT {}", MOST + 1)))
+    let with_ties = format!("ORDER BY total DESC LIMIT {} WITH TIES", page.end);
+    // Looking for ties sorts all that it is given, and a plain limit does not.
+    let most = format!("GROUP BY key ORDER BY total DESC LIMIT {}", MOST + 1);
+    let select = Sql::new("SELECT key FROM (SELECT key, sum(amount) AS total FROM ").append(amounts);
+    Some(select.then(format!(" {most}) {with_ties}")))
 }

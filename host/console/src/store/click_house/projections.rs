@@ -111,8 +111,11 @@ pub(super) fn copy(calls: &Calls, by: Option<Column>) -> &'static str {
     copy.name
 }
 
+/// The server would search all of the table's index of sessions first, though a copy finds them sooner.
 pub(super) fn trying(projection: &str) -> String {
-    format!(" SETTINGS preferred_optimize_projection_name = '{projection}'")
+    format!(
+        " SETTINGS preferred_optimize_projection_name = '{projection}', ignore_data_skipping_indices = 'by_session_key'"
+    )
 }
 
 fn tested(calls: &Calls) -> impl Iterator<Item = Column> {
