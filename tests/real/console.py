@@ -99,9 +99,13 @@ class Console(Server):
         return Client(self.url, key, workspace)
 
 
+# More than the console lets send spans at once.
+CONNECTIONS = httpx.Limits(max_connections=256, max_keepalive_connections=20)
+
+
 class Client(httpx.Client):
     def __init__(self, url: str, key: str, workspace: str) -> None:
-        super().__init__(base_url=url, headers={"x-api-key": key}, timeout=120)
+        super().__init__(base_url=url, headers={"x-api-key": key}, timeout=120, limits=CONNECTIONS)
         self.key, self.workspace, self.project = key, workspace, f"/api/projects/{workspace}"
         if workspace:
             self.headers["x-workspace-id"] = workspace

@@ -101,7 +101,7 @@ def test_overload_is_told_when_to_come_back(tmp_path):
             release.wait()
             yield b"}"
 
-        with ThreadPoolExecutor(64) as pool:
+        with ThreadPoolExecutor(128) as pool:
             headers = {"content-type": "application/json"}
 
             def hold_a_place() -> None:
@@ -111,7 +111,7 @@ def test_overload_is_told_when_to_come_back(tmp_path):
                     except httpx.TransportError:
                         pass
 
-            for _ in range(64):
+            for _ in range(128):
                 pool.submit(hold_a_place)
             time.sleep(1)
             try:

@@ -13,7 +13,8 @@ use crate::ingest::Refusal;
 
 /// Before and after decompression.
 const MAX_BODY_BYTES: usize = 32 << 20;
-const MAX_REQUESTS: usize = 64;
+/// So many of an exporter's usual 512 spans fill two writes.
+const MAX_REQUESTS: usize = 128;
 
 pub(crate) struct Admission {
     requests: Arc<Semaphore>,

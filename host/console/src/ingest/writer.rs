@@ -20,8 +20,9 @@ use crate::time::{DAY, Time};
 use crate::trace::settle;
 
 const WAITING_REQUESTS: usize = 256;
-/// Requests that wait are written together, up to about this many spans, with one flush to disk.
-const SPANS_AT_ONCE: usize = 16_384;
+/// Requests that wait are written together, up to about this many spans, with one flush to disk. The
+/// larger ClickHouse's inserts are, the less often it has to merge each row.
+const SPANS_AT_ONCE: usize = 32_768;
 
 #[derive(Clone)]
 pub(crate) struct Writer {

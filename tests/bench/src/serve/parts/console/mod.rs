@@ -22,7 +22,7 @@ use spans::{BATCH, Batch};
 
 /// Each waits for the answer to one batch before it sends the next, as an exporter does. So it takes
 /// this many to have one full write being read while another is stored.
-const SENDERS: u64 = 64;
+const SENDERS: u64 = 128;
 const STEADY_SENDERS: u64 = 2;
 const DAY: u64 = 86_400;
 const STEADY_SPANS_PER_SECOND: f64 = 1000.0;
