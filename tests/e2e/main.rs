@@ -3,9 +3,9 @@
 
 mod attribution;
 mod budgets;
+mod clients;
 mod commands;
 mod config;
-mod console;
 mod content;
 mod conventions;
 mod cost;
@@ -19,6 +19,5 @@ mod mapping;
 mod metrics;
 mod own_tracer;
 mod plugins;
-mod real;
 mod serve;
 mod support;
