@@ -59,11 +59,6 @@ impl ClickHouse {
             .with_setting("async_insert", "0")
             // No row cancels another of the same insert, so there is nothing to merge in one.
             .with_setting("optimize_on_insert", "0")
-            // A new part is about as quick to search without these, and its first merge makes them.
-            .with_setting(
-                "exclude_materialize_skip_indexes_on_insert",
-                "by_request_id, by_provider_request_id, by_session_key",
-            )
             // Each index is for finding a few rows. Used late, it would not save opening every part's columns.
             .with_setting("use_skip_indexes_on_data_read", "0")
             // The column `brief` must have numbers as numbers, whatever the user's profile says.
