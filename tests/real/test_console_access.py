@@ -96,6 +96,9 @@ def test_a_key_reaches_only_its_own_workspace(console):
                 assert response.status_code == 403, path
     assert ours.usage()["requests"] == 1
 
+    # Unlike the bodies above, these are valid.
+    fill(ours, "again")
+    ours.json("POST", f"{ours.project}/executions", {"trace_id": TRACE, "model": "again"})
     ours.send_spans(
         span({**chat(), "spantap.workspace": theirs.workspace}, trace_id=TRACE, parent_span_id="1")
     )

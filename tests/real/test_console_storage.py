@@ -2,19 +2,21 @@
 
 import lzma
 import os
+import re
 import secrets
+import signal
 import sqlite3
 import subprocess
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import httpx
 
 from console import ClickHouse, Client, Console, Json, chat, span
-from servers import wait_for
+from servers import Handler, http_server, wait_for
 
 
 def batch(size: int = 50) -> list[Json]:
@@ -124,6 +126,52 @@ def test_overload_is_told_when_to_come_back(tmp_path):
         client.send_spans(*batch(1))
 
 
+def test_spans_count_as_load_after_their_sender_gives_up(tmp_path):
+    (tmp_path / "other").mkdir()
+    with ClickHouse(tmp_path / "other") as clickhouse, Console(tmp_path, clickhouse.config()) as console:
+        client = console.client()
+
+        def is_refused(_: int) -> bool:
+            with suppress(httpx.TimeoutException):
+                return client.post("/v1/traces", json={"spans": batch(1)}, timeout=1).status_code == 429
+            return False
+
+        clickhouse.child.send_signal(signal.SIGSTOP)
+        with ThreadPoolExecutor(32) as pool:
+            assert any(pool.map(is_refused, range(256)))
+        clickhouse.child.send_signal(signal.SIGCONT)
+        wait_for(lambda: post(client, batch(1)).is_success)
+
+
+def test_a_clusters_tables_are_made_on_it_with_its_engine(tmp_path, clickhouse):
+    """The engine that we test with cannot replicate, so it only parses the statements."""
+    made = []
+
+    class Recorder(Handler):
+        def do_POST(self) -> None:
+            statement = self.body().decode().strip()
+            if statement.startswith("CREATE"):
+                made.append(statement)
+            self.begin(200, "application/octet-stream")
+            if statement.startswith("SELECT"):
+                # One column with no rows: there is no database yet, and then no version.
+                self.wfile.write(b"\1\1x\6" + (b"String" if "databases" in statement else b"UInt32"))
+
+    path = "'/tables/{table}', '{replica}'"
+    with http_server(Recorder) as url:
+        config = f"[console.clickhouse]\nurl = '{url}/db'\ncluster = 'eu 1'\n"
+        with Console(tmp_path, f'{config}engine = "replicatedMergeTree({path})"'):
+            pass
+    parsed = [clickhouse.sql(f"SELECT formatQuerySingleLine($${it}$$) FORMAT TSVRaw") for it in made]
+    assert [" ON CLUSTER `eu 1`" in statement for statement in parsed] == [True] * 4
+    assert re.findall(r"ENGINE = (.*?\))", " ".join(parsed)) == [
+        f"ReplicatedMergeTree({path})",
+        f"ReplicatedVersionedCollapsingMergeTree({path}, sign, revision)",
+        f"ReplicatedReplacingMergeTree({path})",
+    ]
+    assert "expected MergeTree" in refusal_to_start(Console(tmp_path, f"{config}engine = 'Log'"))
+
+
 def refusal_to_start(console: Console) -> str:
     ran = subprocess.run(
         console.command, capture_output=True, text=True, check=False, timeout=60, env=os.environ
@@ -188,10 +236,13 @@ def test_retention_is_off_until_it_is_set(tmp_path, store):
         client.send_spans(*(span(chat(), start=time.time() - days * 86400) for days in [400, 8.01, 6.9]))
         client.json("POST", "/v1/scores", {"trace_id": "t", "name": "old", "value": 1, "time": "2020-01-01"})
         assert client.usage()["requests"] == 3
+        assert client.usage("configured")["retention_days"] is None
         console.kill()
         console.config.write_text(f"[console]\nretention_days = 7\n{store}")
         console.start()
         wait_for(lambda: client.usage()["requests"] == 1, 30)
+        configured = client.usage("configured")
+        assert (configured["store"], configured["retention_days"]) == ("clickhouse" if store else "sqlite", 7)
         assert client.usage()["scores"] == []
 
 

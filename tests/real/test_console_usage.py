@@ -239,6 +239,9 @@ def test_scores_are_averaged_and_a_retry_changes_nothing(client):
     for request_id in ["r%2F1", "theirs"]:
         trace = client.usage(f"requests/{request_id}")
         assert (trace["trace_id"], trace["scores"][0]["comment"]) == (call["trace_id"], "on reflection")
+    listed = client.read("/v1/scores", trace_id=call["trace_id"])["rows"]
+    assert [(it["source"], it["value"]) for it in listed] == [("1", 0.5), ("0", 0)]
+    assert client.read("/v1/scores", trace_id="another")["rows"] == []
     assert client.json("POST", "/v1/scores", []) == {"ids": []}
     assert client.post("/v1/scores", json={**scores[0], "name": " "}).status_code == 422
 

@@ -13,7 +13,7 @@ use crate::ingest::Refusal;
 
 /// Before and after decompression.
 const MAX_BODY_BYTES: usize = 32 << 20;
-/// So many of an exporter's usual 512 spans fill two writes.
+/// So many batches of 512 small spans fill two writes.
 const MAX_REQUESTS: usize = 128;
 
 pub(crate) struct Admission {

@@ -165,12 +165,12 @@ async fn store(app: App, caller: Caller, request: Request, is_protobuf: bool) ->
     }
     let wants_json = is_protobuf && has_type(request.headers(), ACCEPT, JSON);
     let reading = app.clone();
-    let (batch, _room) =
+    let (batch, room) =
         app.admission.read(request, move |body| Batch::read(reading, caller, body, is_protobuf)).await?;
     let Batch { caller, records, rejected, reason, tap, is_dakoras, .. } = batch;
 
     let ingested = records.len();
-    let created = app.writer.write(records, true).await?;
+    let created = app.writer.write(records, true, room).await?;
     if let Some(tap) = tap {
         tap.note(&app.control, caller.fixed_workspace().unwrap_or_default().to_owned()).await?;
     }
@@ -211,8 +211,8 @@ async fn log_execution(Project(scope): Project, State(app): State<App>, request:
         let span = input::json::<DirectExecution>(&body)?.into_span();
         span.to_record(&scope.chosen()?, reading.settings.prices.as_ref()).map_err(ApiError::invalid)
     };
-    let (record, _room) = app.admission.read(request, read).await?;
+    let (record, room) = app.admission.read(request, read).await?;
     let trace_id = record.trace_id.to_string();
-    app.writer.write(vec![record], false).await?;
+    app.writer.write(vec![record], false, room).await?;
     Ok(Json(Logged { trace_id, status: "logged" }))
 }

@@ -45,6 +45,7 @@ struct Job {
     near: Range<Time>,
     /// Gets how many traces had their first counted call.
     done: oneshot::Sender<Result<usize, Arc<Error>>>,
+    _room: Box<dyn Send>,
 }
 
 /// The other end of a [`Writer`].
@@ -90,13 +91,19 @@ impl Writer {
     }
 
     /// Returns, once the spans are on disk, how many executions they began. `has_own_times` is false for
-    /// spans that we stamped, whose duplicates may then be of any age.
-    pub(crate) async fn write(&self, spans: Vec<Record>, has_own_times: bool) -> Result<usize, Refusal> {
+    /// spans that we stamped, whose duplicates may then be of any age. `room` is kept for as long as the spans
+    /// are, even if their sender gives up.
+    pub(crate) async fn write(
+        &self,
+        spans: Vec<Record>,
+        has_own_times: bool,
+        room: impl Send + 'static,
+    ) -> Result<usize, Refusal> {
         let first = spans.iter().map(|span| span.start_us).min();
         let Some((first, last)) = first.zip(spans.iter().map(Record::end_us).max()) else { return Ok(0) };
         let near = if has_own_times { Time(first - DAY)..Time(last + DAY) } else { Time::FIRST..Time::LAST };
         let (done, result) = oneshot::channel();
-        self.jobs.try_send(Job { spans, near, done }).map_err(|_| Refusal::Busy)?;
+        self.jobs.try_send(Job { spans, near, done, _room: Box::new(room) }).map_err(|_| Refusal::Busy)?;
         result.await.map_err(|_| Refusal::Busy)?.map_err(Refusal::Failed)
     }
 }
@@ -113,8 +120,9 @@ struct Trace<'a> {
 async fn answer(store: Store, operator: Operator, turn: Turn, mut jobs: Vec<Job>) {
     let _turn = turn.read().await;
     let created = write(&store, operator, &mut jobs).await.map_err(Arc::new);
-    for (position, job) in jobs.into_iter().enumerate() {
-        let _ = job.done.send(created.as_ref().map(|created| created[position]).map_err(Arc::clone));
+    // The rooms are freed first, for the senders' next requests.
+    for (position, done) in Vec::from_iter(jobs.into_iter().map(|job| job.done)).into_iter().enumerate() {
+        let _ = done.send(created.as_ref().map(|created| created[position]).map_err(Arc::clone));
     }
 }
 
