@@ -1,6 +1,6 @@
 //! The tests against other people's software, which are in Python and which `tests/run` installs for.
 //!
-//! They take the longest. Tests start in the order of their names, so with this one the others run beside them.
+//! They take the longest. Tests start in the order of their names, so these start early, and side by side.
 
 use std::process::Command;
 

@@ -77,7 +77,10 @@ fn span<'a>(encoded: &'a [u8], resource: &Arc<Attributes<'a>>) -> Result<Span<'a
     let mut own = Attributes::with_capacity_and_hasher(USUAL_ATTRIBUTES, Default::default());
     let span: trace::Span = decode_except(encoded, SPAN_ATTRIBUTES, |encoded| {
         let mut name = "";
-        let pair: KeyValue = decode_except(encoded, PAIR_KEY, |key| Ok(name = str::from_utf8(key)?))?;
+        let pair: KeyValue = decode_except(encoded, PAIR_KEY, |key| {
+            name = str::from_utf8(key)?;
+            Ok(())
+        })?;
         own.insert(name.into(), pair.value.map_or(Value::Null, value));
         Ok(())
     })?;
@@ -96,7 +99,8 @@ fn span<'a>(encoded: &'a [u8], resource: &Arc<Attributes<'a>>) -> Result<Span<'a
     Ok(read.between(span.start_time_unix_nano, span.end_time_unix_nano)?)
 }
 
-/// A message without one field, each of whose values is lent to `read` as it is.
+/// A message without one field, each of whose values is lent to `read` as it is. prost cannot borrow, so
+/// this calls what its derived code does, which its docs hide.
 fn decode_except<'a, M: Message + Default>(
     mut rest: &'a [u8],
     field: u32,

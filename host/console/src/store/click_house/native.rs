@@ -12,7 +12,7 @@ use crate::store::Table;
 
 const FRAME_BYTES: usize = 256 << 10;
 
-/// The rows are one block, which the server stores whole or not at all.
+/// The rows are one block, which the server stores whole or not at all in each partition.
 pub(super) async fn insert<T: Table>(client: &Client, table: &str, rows: &[T]) -> Result<()> {
     let Some(first) = rows.first() else { return Ok(()) };
     let statement = format!("INSERT INTO {table} ({}) FORMAT Native", T::COLUMNS.join(", "));

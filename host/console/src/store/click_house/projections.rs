@@ -111,7 +111,8 @@ pub(super) fn copy(calls: &Calls, by: Option<Column>) -> &'static str {
     copy.name
 }
 
-/// The server would search all of the table's index of sessions first, though a copy finds them sooner.
+/// The clause that asks for a projection. It also keeps the server from first searching the table's index of
+/// sessions, which takes longer than their copy does.
 pub(super) fn trying(projection: &str) -> String {
     format!(
         " SETTINGS preferred_optimize_projection_name = '{projection}', ignore_data_skipping_indices = 'by_session_key'"
