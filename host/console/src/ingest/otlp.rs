@@ -73,7 +73,7 @@ pub(super) fn identified(trace: &[u8], span: &[u8], parent: &[u8]) -> Result<Spa
 }
 
 fn span<'a>(encoded: &'a [u8], resource: &Arc<Attributes<'a>>) -> Result<Span<'a>, Box<dyn Error>> {
-    // Copying the attributes' names would take longer than all else, so they stay in the request.
+    // The attributes' names stay in the request, which spares an allocation for each.
     let mut own = Attributes::with_capacity_and_hasher(USUAL_ATTRIBUTES, Default::default());
     let span: trace::Span = decode_except(encoded, SPAN_ATTRIBUTES, |encoded| {
         let mut name = "";
